@@ -1,0 +1,1 @@
+"""Brokers, and staying connected to one."""

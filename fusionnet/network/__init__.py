@@ -1,0 +1,1 @@
+"""DeepFusionNet in PyTorch. Needs the `train` extra; serving uses its ONNX export."""

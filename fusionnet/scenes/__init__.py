@@ -1,0 +1,1 @@
+"""Names the kind of place that a camera sees."""

@@ -1,0 +1,12 @@
+"""The four things that an audience can be doing."""
+
+from enum import IntEnum
+
+
+class State(IntEnum):
+    """Ordered by liveliness, which is also the order of the network's outputs."""
+
+    Idle = 0
+    Exploratory = 1
+    Engaged = 2
+    Active = 3

@@ -1,0 +1,1 @@
+"""Training material for the camera: people, rooms, light, and the footage composed from them."""

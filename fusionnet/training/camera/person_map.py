@@ -1,0 +1,73 @@
+"""Fine-tunes the camera's CNN on pairs of pictures."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fusionnet.network.cnn import STRIDE_PX, CameraCnn
+from fusionnet.training.camera.pairs import UNKNOWN, compose_pair
+from fusionnet.training.camera.props import Props
+from fusionnet.training.optimise import optimise
+from sensors.preprocessing.camera import normalised
+from sensors.preprocessing.settings import CameraSettings
+
+PAIRS_PER_BATCH = 12
+CHANGED_DISTANCE = 0.25  # the cosine distance between two looks at which a change becomes likely
+_SHARPNESS = 16
+
+Batch = tuple[Tensor, Tensor, Tensor]
+
+
+def train_cnn(
+    cnn: CameraCnn, training: Props, validation: Props, settings: CameraSettings, steps: int, work: Path
+) -> None:
+    held_out = [_batch(np.random.default_rng([1, index]), validation, settings) for index in range(8)]
+    cnn.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    # The early layers are general, and the dearest to train.
+    cnn.to_stride_8.requires_grad_(False).eval()
+
+    def loss_at(step: int) -> Tensor:
+        pictures, person, changed = _batch(np.random.default_rng([0, step]), training, settings)
+        person_logits, change_logits = _logits(cnn, pictures)
+        return _loss(person_logits, person) + _loss(change_logits, changed)
+
+    def validate() -> str:
+        person, change = zip(*(_logits(cnn, batch[0]) for batch in held_out), strict=True)
+        _, people, changes = (torch.cat(column) for column in zip(*held_out, strict=True))
+        return f"person cells {_scores(torch.cat(person), people)}; changed {_scores(torch.cat(change), changes)}"
+
+    heads = nn.ModuleList([cnn.from_32, cnn.from_16, cnn.from_8, cnn.person, cnn.appearance])
+    rates = {cnn.to_stride_16: 4e-4, cnn.to_stride_32: 4e-4, heads: 4e-3}
+    optimise(cnn, loss_at, rates, steps, work / "cnn", validate)
+
+
+def _batch(rng: np.random.Generator, props: Props, settings: CameraSettings) -> Batch:
+    size = settings.size_px
+    pairs = [compose_pair(rng, props, size, size // STRIDE_PX) for _ in range(PAIRS_PER_BATCH)]
+    pictures = np.array([normalised(picture, settings) for pair in pairs for picture in pair.pictures])
+    return (
+        torch.from_numpy(pictures).contiguous(memory_format=torch.channels_last),
+        torch.from_numpy(np.concatenate([pair.person for pair in pairs])),
+        torch.from_numpy(np.array([pair.changed for pair in pairs])),
+    )
+
+
+def _logits(cnn: CameraCnn, pictures: Tensor) -> tuple[Tensor, Tensor]:
+    person, look = cnn(pictures)
+    distance = 1 - (look[0::2] * look[1::2]).sum(1)
+    return person, _SHARPNESS * (distance - CHANGED_DISTANCE)
+
+
+def _loss(logits: Tensor, target: Tensor) -> Tensor:
+    """Cross-entropy in which a picture's few positive cells count for more, so that distant people matter."""
+    positives = (target == 1).sum((1, 2), keepdim=True).clamp(min=1)
+    weight = torch.where(target == 1, (150 / positives).sqrt().clamp(1, 4), 1.0) * (target != UNKNOWN)
+    return functional.binary_cross_entropy_with_logits(logits, target.clamp(min=0), weight) * 4
+
+
+def _scores(logits: Tensor, target: Tensor) -> str:
+    found, false = (logits[target == 1] > 0).float().mean(), (logits[target == 0] > 0).float().mean()
+    return f"found {found:.1%}, false {false:.2%}"

@@ -1,0 +1,1 @@
+"""From the bytes that devices send to aligned, preprocessed samples."""

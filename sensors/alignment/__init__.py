@@ -1,0 +1,1 @@
+"""Puts every device's samples on one timeline, in order."""

@@ -1,0 +1,1 @@
+"""Reads video, audio and IMU files as the messages that devices would have sent."""

@@ -1,0 +1,1 @@
+"""Turns ordered samples into the arrays that the network takes."""

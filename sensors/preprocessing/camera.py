@@ -1,0 +1,51 @@
+"""From a picture to the CNN's input, and to optical flow."""
+
+import cv2
+import numpy as np
+
+from sensors.preprocessing.settings import CameraSettings
+
+DARKEST_MEAN = 12  # of 255; brightening a darker picture any further would only amplify noise
+_BRIGHTEST = 4.0  # deviations; a lamp in a dark room would otherwise swamp the CNN
+
+
+def squared(picture: np.ndarray, size_px: int) -> np.ndarray:
+    """The whole picture, squeezed and not cropped, so that a visitor at the edge is still seen."""
+    # Halving is a fast special case, and leaves too little to shrink for the last step to alias.
+    while picture.shape[0] >= 2 * size_px or picture.shape[1] >= 2 * size_px:
+        height, width = (side // 2 if side >= 2 * size_px else side for side in picture.shape[:2])
+        picture = cv2.resize(picture, (width, height))
+    return cv2.resize(picture, (size_px, size_px))
+
+
+def normalised(picture: np.ndarray, settings: CameraSettings) -> np.ndarray:
+    """(size, size, 3) RGB bytes to (3, size, size) floats, normalised per channel.
+
+    Each channel is first brought to the usual brightness, which undoes dim and coloured light.
+    """
+    mean, deviation = np.array(settings.mean), np.array(settings.deviation)
+    gain = mean / np.maximum(cv2.mean(picture)[:3], DARKEST_MEAN)
+    planes = picture.transpose(2, 0, 1).astype(np.float32, order="C")
+    planes *= (gain / deviation).astype(np.float32)[:, None, None]
+    planes -= (mean / deviation).astype(np.float32)[:, None, None]
+    return np.minimum(planes, _BRIGHTEST, out=planes)
+
+
+class Flow:
+    """Dense motion between consecutive pictures of one camera, at half their size."""
+
+    def __init__(self) -> None:
+        self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._search.setFinestScale(0)
+        self._previous: np.ndarray | None = None
+
+    def step(self, picture: np.ndarray, elapsed_s: float) -> tuple[np.ndarray, np.ndarray]:
+        """Velocity (side, side, 2) in pictures a second, and how much each pixel changed (side, side)."""
+        side = len(picture) // 2
+        grey = cv2.resize(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), (side, side))
+        # One mean brightness for all frames, so that neither a fade nor a dim room alters the motion.
+        grey = cv2.convertScaleAbs(grey, alpha=110 / max(cv2.mean(grey)[0], DARKEST_MEAN))
+        previous, self._previous = grey if self._previous is None else self._previous, grey
+        # Searching backwards puts each vector where the thing is now, beside the person map.
+        velocity = self._search.calc(grey, previous, None) * np.float32(-1 / (side * elapsed_s))  # type: ignore[call-overload]
+        return velocity, cv2.absdiff(grey, previous) * np.float32(1 / 255)

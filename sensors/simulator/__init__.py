@@ -1,0 +1,1 @@
+"""A drawn visitor in a drawn room, with matching sound and motion."""
