@@ -27,6 +27,14 @@ class Photo:
     boxes: np.ndarray  # (people, 4): left, top, right, bottom, as fractions
 
 
+@dataclass(frozen=True)
+class Clip:
+    """A fixed camera's view of one person."""
+
+    path: Path
+    stays: bool  # they keep to one spot; otherwise all that is known is that they are there
+
+
 def missing(data: Path) -> list[str]:
     return [name for name in NEEDED if not (data / name).exists()]
 
@@ -45,6 +53,15 @@ def photos(data: Path, held_out: bool) -> list[Photo]:
         Photo(folder / "images" / name, np.array(boxes[name]).reshape(-1, 4))
         for index, name in enumerate(names)
         if (index % 12 == 0) == held_out
+    ]
+
+
+def clips(data: Path, held_out: bool) -> list[Clip]:
+    """The fourth subject at home, and the last two signs, are held out for validation."""
+    home, signing = (sorted((data / "people-clips" / name).iterdir()) for name in ("home", "signing"))
+    return [
+        *(Clip(path, stays=False) for path in home if path.name.startswith("subject4") == held_out),
+        *(Clip(path, stays=True) for path in (signing[-2:] if held_out else signing[:-2])),
     ]
 
 

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_model, save_file
+from safetensors.torch import load_file
 from torch import Tensor, nn
+
+from fusionnet.network.export import save_weights
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +34,7 @@ def optimise(
     }
     done = max(saved, default=0)
     if done:
-        load_model(module, saved[done])
+        module.load_state_dict(load_file(saved[done]))
     optimiser = torch.optim.Adam([{"params": part.parameters()} for part in rates])
     losses = []
     for step in range(done, steps):
@@ -61,7 +63,7 @@ def optimise(
 def _save(module: nn.Module, checkpoint: Path, step: int) -> None:
     older = list(checkpoint.parent.glob(f"{checkpoint.name}-*.safetensors"))
     partial = checkpoint.with_suffix(".partial")
-    save_file({name: value.contiguous() for name, value in module.state_dict().items()}, partial)
+    save_weights(module, partial)
     partial.replace(f"{checkpoint}-{step}.safetensors")
     for path in older:
         path.unlink()

@@ -23,6 +23,10 @@ class Track:
     gesture: np.ndarray  # (n,) from 0, still, to 1, talking with both hands
     vigour: np.ndarray  # (n,) from 0, calm, to 1, dancing
 
+    @classmethod
+    def still(cls, position_m: np.ndarray) -> "Track":
+        return cls(np.tile(position_m, (2, 1)), np.zeros(2), np.zeros(2))
+
     @cached_property
     def velocity_mps(self) -> np.ndarray:
         return np.asarray(np.gradient(self.position_m, 1 / RATE_HZ, axis=0))

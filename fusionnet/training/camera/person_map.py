@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fusionnet.inference.sight import CHANGED_DISTANCE
 from fusionnet.network.cnn import STRIDE_PX, CameraCnn
 from fusionnet.training.camera.pairs import UNKNOWN, compose_pair
 from fusionnet.training.camera.props import Props
@@ -15,7 +16,6 @@ from sensors.preprocessing.camera import normalised
 from sensors.preprocessing.settings import CameraSettings
 
 PAIRS_PER_BATCH = 12
-CHANGED_DISTANCE = 0.25  # the cosine distance between two looks at which a change becomes likely
 _SHARPNESS = 16
 
 Batch = tuple[Tensor, Tensor, Tensor]
@@ -37,7 +37,7 @@ def train_cnn(
     def validate() -> str:
         person, change = zip(*(_logits(cnn, batch[0]) for batch in held_out), strict=True)
         _, people, changes = (torch.cat(column) for column in zip(*held_out, strict=True))
-        return f"person cells {_scores(torch.cat(person), people)}; changed {_scores(torch.cat(change), changes)}"
+        return f"person {_scores(torch.cat(person), people)}; change {_scores(torch.cat(change), changes)}"
 
     heads = nn.ModuleList([cnn.from_32, cnn.from_16, cnn.from_8, cnn.person, cnn.appearance])
     rates = {cnn.to_stride_16: 4e-4, cnn.to_stride_32: 4e-4, heads: 4e-3}

@@ -13,7 +13,7 @@ from fusionnet.training.camera.cutouts import Cutout, cut_people, cut_thing, ove
 from sensors.simulator.body import MOVES, PELVIS, Body
 from sensors.simulator.figure import Figure, Sprite
 from sensors.simulator.gallery import draw_gallery
-from sensors.simulator.track import Route, Track
+from sensors.simulator.track import Track
 from sensors.simulator.view import View
 
 CANVAS_HEIGHT_PX = 224
@@ -52,9 +52,7 @@ class Actor:
         self._look = Figure(rng) if cutout is None else Cutout(cutout)
         weave = rng.normal(1, rng.choice([0, 0.1, 0.25]), (32, 32)).astype(np.float32)
         self._cloth = np.clip(weave, 0.3, 1.5)
-        standing = Route(np.zeros(2))
-        standing.stay(1)
-        self._rest_m = Body(rng, sway=0).joints_m(standing.track(), 0)
+        self._rest_m = Body(rng, sway=0).joints_m(Track.still(np.zeros(2)), 0)
 
     def joints_m(self, track: Track, t_s: float) -> np.ndarray:
         return self._body.joints_m(track, t_s)

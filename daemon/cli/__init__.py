@@ -1,0 +1,39 @@
+"""The `fusionnet` command. Each command imports what it needs when it runs, so that help is instant."""
+
+import logging
+import os
+from typing import Any
+
+import click
+
+from daemon.cli.classify import classify
+from daemon.cli.demo import demo
+from daemon.cli.models import models, retrain
+from daemon.cli.publish import publish
+from daemon.cli.run import run
+from daemon.errors import SetupError
+from fusionnet.errors import BundleError, SceneError
+from sensors.files.errors import FileError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """What a user can put right is one line. Anything else is a bug, and keeps its traceback."""
+        try:
+            return super().invoke(ctx)
+        except (SetupError, BundleError, SceneError, FileError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, commands=[demo, run, classify, publish, models, retrain])
+@click.version_option(package_name="deepfusionnet")
+@click.pass_context
+def main(context: click.Context) -> None:
+    """Tells an artwork what its audience is doing."""
+    logging.basicConfig(format="%(message)s")
+    for package in ("daemon", "fusionnet"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    if context.invoked_subcommand != "retrain":
+        # The arrays are small, so thread pools would spend more CPU on waiting than they save.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")

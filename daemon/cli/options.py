@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+config = click.option("--config", "config_path", type=click.Path(path_type=Path), help="A TOML config file.")
+broker = click.option("--broker", metavar="mqtt://HOST:PORT", help="The broker to use.")
+port = click.option("--port", type=int, help="The embedded broker's port on 127.0.0.1.  [default: 1883]")
+model = click.option("--model", type=FOLDER, help="A model bundle, in place of the default.")
+scenes = click.option(
+    "--scenes/--no-scenes", default=None, help="Name scenes; the model is an 813 MB download."
+)
+video = click.option("--video", type=_FILE, help="A video file. For its sound, give it to --audio too.")
+audio = click.option("--audio", type=_FILE, help="An audio file.")
+imu = click.option("--imu", type=_FILE, help="CSV or JSON with t,ax,ay,az,gx,gy,gz in s, m/s² and rad/s.")

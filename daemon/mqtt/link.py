@@ -1,0 +1,94 @@
+"""Connections to one broker, kept up for as long as they are wanted."""
+
+import asyncio
+import logging
+import secrets
+import socket
+from collections.abc import Awaitable, Callable
+
+import aiomqtt
+from aiomqtt.exceptions import MqttConnectError
+
+from daemon.mqtt.address import Address
+
+log = logging.getLogger(__name__)
+
+RETRY_S = 1
+_KEEPALIVE_S = 10  # a broker sends the will after one and a half of these
+_REFUSED_LOGIN = (4, 5, 134, 135)  # as MQTT 3.1.1 and 5 number them
+
+OnMessage = Callable[[aiomqtt.Message], None]
+
+
+def explain(error: aiomqtt.MqttError, address: Address) -> str:
+    if isinstance(error, MqttConnectError) and error.rc in _REFUSED_LOGIN:
+        return f"the broker at {address} refused the login; check broker.username and broker.password"
+    return f"cannot reach the broker at {address} ({error}); check that it is running there"
+
+
+def client_id() -> str:
+    """Random, so that no daemon evicts another; and within the 23 characters that every broker takes."""
+    return f"fusionnet-{secrets.token_hex(6)}"
+
+
+def connection(
+    address: Address, identifier: str, will: aiomqtt.Will | None = None, on_message: OnMessage | None = None
+) -> aiomqtt.Client:
+    """Messages go straight to `on_message`. aiomqtt's own queue either has no bound or drops the newest."""
+
+    class Direct(asyncio.Queue[aiomqtt.Message]):
+        def put_nowait(self, item: aiomqtt.Message) -> None:
+            if on_message:
+                on_message(item)
+
+    quiet = logging.getLogger("daemon.mqtt.client")
+    quiet.setLevel(logging.CRITICAL)  # every failure is also raised, and is explained once
+    return aiomqtt.Client(
+        address.host,
+        address.port,
+        username=address.username,
+        password=address.password,
+        identifier=identifier,
+        will=will,
+        keepalive=_KEEPALIVE_S,
+        queue_type=Direct,
+        logger=quiet,
+        socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+    )
+
+
+async def until_lost(client: aiomqtt.Client) -> None:
+    """Raises MqttError when the connection ends."""
+    await anext(client.messages)
+
+
+class Link:
+    """An outage is logged once, however many connections and attempts it touches."""
+
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self._trouble: str | None = None
+
+    async def keep(
+        self,
+        session: Callable[[aiomqtt.Client], Awaitable[None]],
+        will: aiomqtt.Will | None = None,
+        on_message: OnMessage | None = None,
+    ) -> None:
+        """Runs `session` on a new connection each time that one is lost, until it returns."""
+        # One id for all attempts: the broker then ends the old connection, will and all, before the new.
+        identifier = client_id()
+        while True:
+            connected = False
+            try:
+                async with connection(self.address, identifier, will, on_message) as client:
+                    connected = True
+                    if self._trouble:
+                        log.info("connected to the broker at %s", self.address)
+                    self._trouble = None
+                    return await session(client)
+            except aiomqtt.MqttError as error:
+                if not connected and (trouble := explain(error, self.address)) != self._trouble:
+                    log.warning("%s; trying again until it answers", trouble)
+                    self._trouble = trouble
+            await asyncio.sleep(RETRY_S)

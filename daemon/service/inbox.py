@@ -1,0 +1,79 @@
+"""The bounded hand-over of messages from the event loop to the inference thread."""
+
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+from operator import attrgetter
+
+from sensors.samples import SECOND_NS
+from sensors.topics import Source
+
+# Under overload, old frames go first: a lost frame costs nothing, but lost sound leaves a hole.
+FRAME_WAIT_NS, OTHER_WAIT_NS = SECOND_NS // 2, 2 * SECOND_NS
+MAX_FRAMES, MAX_OTHERS = 32, 2000
+MAX_TOPIC_BYTES = 16_000_000
+MAX_BYTES = 256_000_000
+MAX_TOPICS = 4096
+
+
+@dataclass
+class Delivery:
+    source: Source
+    payload: bytes
+    arrival_ns: int
+    lost: int = 0  # messages on this topic that were dropped to make way
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self.overflow = 0  # messages turned away whole, past MAX_TOPICS or MAX_BYTES
+        self._changed = threading.Condition()
+        self._queues: dict[str, deque[Delivery]] = {}
+        self._bytes: dict[str, int] = {}
+        self._total_bytes = 0
+
+    def put(self, topic: str, payload: bytes) -> None:
+        source = Source.of(topic)
+        wait_ns, most = (
+            (FRAME_WAIT_NS, MAX_FRAMES) if source.kind == "camera" else (OTHER_WAIT_NS, MAX_OTHERS)
+        )
+        with self._changed:
+            if self._total_bytes > MAX_BYTES or (
+                topic not in self._queues and len(self._queues) >= MAX_TOPICS
+            ):
+                self.overflow += 1
+                return
+            # Stamped under the lock, so that nothing can arrive before a time that `take` has returned.
+            now_ns = time.monotonic_ns()
+            queue = self._queues.setdefault(topic, deque())
+            queue.append(Delivery(source, payload, now_ns))
+            self._count(topic, len(payload))
+            while len(queue) > 1 and (
+                len(queue) > most
+                or self._bytes[topic] > MAX_TOPIC_BYTES
+                or now_ns - queue[0].arrival_ns > wait_ns
+            ):
+                oldest = queue.popleft()
+                queue[0].lost += oldest.lost + 1
+                self._count(topic, -len(oldest.payload))
+            self._changed.notify()
+
+    def take(self, until_ns: int) -> tuple[list[Delivery], int]:
+        """Waits for a message or a time. Returns all that are waiting, in order of arrival, and the time."""
+        with self._changed:
+            if not self._queues:
+                self._changed.wait((until_ns - time.monotonic_ns()) / SECOND_NS)
+            queues, now_ns = self._queues, time.monotonic_ns()
+            self._queues, self._bytes, self._total_bytes = {}, {}, 0
+        return sorted(
+            (one for queue in queues.values() for one in queue), key=attrgetter("arrival_ns")
+        ), now_ns
+
+    def wake(self) -> None:
+        with self._changed:
+            self._changed.notify()
+
+    def _count(self, topic: str, size: int) -> None:
+        self._bytes[topic] = self._bytes.get(topic, 0) + size
+        self._total_bytes += size

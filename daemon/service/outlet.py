@@ -1,0 +1,86 @@
+"""One space's output topics, on a connection of its own so that it can have its own will."""
+
+import asyncio
+import json
+from collections import deque
+from typing import Any
+
+import aiomqtt
+
+from daemon.mqtt.link import Link, until_lost
+from daemon.tasks import first_of
+from fusionnet.inference.reading import Reading
+from fusionnet.states import State
+from sensors.topics import output_topic
+
+MAX_WAITING = 128  # about four seconds of readings; past that the oldest are dropped
+
+
+class Outlet:
+    def __init__(self, space: str) -> None:
+        self.connected = False
+        self._space = space
+        # In the order of publishing: whoever trusts `status` must already have the `state` that goes with it.
+        self._retained: dict[str, str | None] = {
+            "state": State.Idle.name,
+            "scene": None,
+            "status": "no-input",
+        }
+        self._on_broker: dict[str, str | None] = {}
+        self._waiting: deque[tuple[str, str]] = deque(maxlen=MAX_WAITING)
+        self._dropped = 0
+        self._news = asyncio.Event()
+
+    def reading(self, reading: Reading) -> None:
+        status = "online" if reading.has_input else "no-input"
+        self._retained.update(state=reading.state.name, scene=reading.scene, status=status)
+        self._queue("reading", reading.to_json())
+
+    def health(self, health: dict[str, Any]) -> None:
+        self._queue("health", json.dumps(health | {"outputs_dropped": self._dropped}, ensure_ascii=False))
+
+    def close(self) -> None:
+        """Publishes Idle, then `offline`, after which `run` returns."""
+        self._retained.update(state=State.Idle.name, status="offline")
+        self._on_broker.pop("state", None)
+        self._waiting.clear()
+        self._news.set()
+
+    async def run(self, link: Link) -> None:
+        will = aiomqtt.Will(output_topic(self._space, "status"), "offline", qos=1, retain=True)
+        await link.keep(self._session, will, self._found_scene)
+
+    def _queue(self, name: str, payload: str) -> None:
+        self._dropped += not self.connected or len(self._waiting) == MAX_WAITING
+        if self.connected:  # nobody wants a backlog after an outage
+            self._waiting.append((name, payload))
+        self._news.set()
+
+    def _found_scene(self, message: aiomqtt.Message) -> None:
+        """An earlier run's label is still on the broker, and has to be replaced or cleared."""
+        if message.retain and message.payload and "scene" not in self._on_broker:
+            self._on_broker["scene"] = "stale"
+            self._news.set()
+
+    async def _session(self, client: aiomqtt.Client) -> None:
+        self._on_broker, self.connected = {}, True
+        try:
+            await client.subscribe(output_topic(self._space, "scene"))
+            await first_of(self._send(client), until_lost(client))
+        finally:
+            self.connected = False
+            self._waiting.clear()
+
+    async def _send(self, client: aiomqtt.Client) -> None:
+        while self._on_broker.get("status") != "offline":
+            self._news.clear()
+            if name := next(
+                (name for name, value in self._retained.items() if value != self._on_broker.get(name)), None
+            ):
+                value = self._on_broker[name] = self._retained[name]
+                await client.publish(output_topic(self._space, name), value, qos=1, retain=True)
+            elif self._waiting:
+                name, payload = self._waiting.popleft()
+                await client.publish(output_topic(self._space, name), payload)
+            else:
+                await self._news.wait()

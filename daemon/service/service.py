@@ -1,0 +1,95 @@
+"""Joins the broker, the inference thread, the slow lane and each space's outlet."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from contextlib import AsyncExitStack
+from functools import partial
+from typing import Any
+
+import aiomqtt
+
+from daemon.config import Config
+from daemon.mqtt.embedded import embedded_broker, next_word
+from daemon.mqtt.link import Link, until_lost
+from daemon.service.outlet import Outlet
+from daemon.service.scene_lane import SceneLane
+from daemon.service.worker import Report, Worker
+from daemon.tasks import cancel, first_of
+from fusionnet.inference.reading import Reading
+from fusionnet.model.bundle import Bundle
+from sensors.topics import ALL_INPUTS
+
+log = logging.getLogger(__name__)
+
+_GOODBYE_S = 3  # after which the wills say `offline` instead
+
+
+class Service:
+    def __init__(self, config: Config) -> None:
+        self.listening = asyncio.Event()
+        self._config = config
+        self._link = Link(config.broker.address)
+        self._outlets: dict[str, tuple[Outlet, asyncio.Task[None]]] = {}
+        self._outlet_ended = asyncio.Event()
+        self._closing = False
+        on_loop = asyncio.get_running_loop().call_soon_threadsafe
+        on_reading: Callable[..., Any] = partial(on_loop, self._on_reading)
+        on_report: Callable[..., Any] = partial(on_loop, self._on_report)
+        self._worker = Worker(config, Bundle(config.states.model), on_reading, on_report)
+        self._scenes = SceneLane(config.scenes, self._worker.scenes.__setitem__)
+
+    async def run(self, until: Callable[[], Coroutine[Any, Any, object]]) -> None:
+        """Serves until `until` returns. A bug in any part ends the whole, loudly."""
+        async with AsyncExitStack() as stack:
+            parts = []
+            if not self._config.broker.url:
+                broker = await stack.enter_async_context(embedded_broker(self._config.broker.embedded_port))
+                parts.append(next_word(broker))
+            stack.push_async_callback(self._say_goodbye)
+            stack.callback(self._worker.stop)
+            await first_of(
+                until(),
+                self._link.keep(self._listen, on_message=self._on_message),
+                asyncio.to_thread(self._worker.run),
+                self._scenes.run(),
+                self._outlet_ended.wait(),
+                *parts,
+            )
+
+    async def _listen(self, client: aiomqtt.Client) -> None:
+        await client.subscribe(ALL_INPUTS)
+        if not self.listening.is_set():
+            log.info("listening for %s on %s", ALL_INPUTS, self._link.address)
+        self.listening.set()
+        await until_lost(client)
+
+    def _on_message(self, message: aiomqtt.Message) -> None:
+        if not message.retain:  # a retained frame may be days old
+            self._worker.inbox.put(message.topic.value, message.payload)
+
+    def _on_reading(self, space: str, reading: Reading) -> None:
+        if not self._closing:
+            self._outlet(space).reading(reading)
+
+    def _on_report(self, space: str, report: Report) -> None:
+        if not self._closing:
+            self._outlet(space).health(report.health | {"scenes": self._scenes.status})
+            if report.frame:
+                self._scenes.offer(space, report.frame)
+
+    def _outlet(self, space: str) -> Outlet:
+        if space not in self._outlets:
+            outlet = Outlet(space)
+            task = asyncio.create_task(outlet.run(self._link), name=f"outlet {space}")
+            task.add_done_callback(lambda _: self._outlet_ended.set())
+            self._outlets[space] = outlet, task
+        return self._outlets[space][0]
+
+    async def _say_goodbye(self) -> None:
+        self._closing = True
+        for outlet, _ in self._outlets.values():
+            outlet.close()
+        if speaking := [task for outlet, task in self._outlets.values() if outlet.connected]:
+            await asyncio.wait(speaking, timeout=_GOODBYE_S)
+        await cancel([task for _, task in self._outlets.values()])

@@ -1,0 +1,32 @@
+"""Runs coroutines that share one lifetime."""
+
+import asyncio
+import signal
+from collections.abc import Coroutine
+from typing import Any
+
+
+async def first_of(*coroutines: Coroutine[Any, Any, object]) -> None:
+    """Runs them until one ends, then stops the rest. Whatever one of them raised is raised here."""
+    tasks = [asyncio.create_task(coroutine, name=coroutine.__qualname__) for coroutine in coroutines]
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        await cancel(tasks)
+
+
+async def cancel(tasks: list[asyncio.Task[Any]]) -> None:
+    # Python 3.11's wait_for, which aiomqtt uses, can swallow a cancellation, so ask until it is obeyed.
+    while running := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(running, timeout=1)
+    for error in [task.exception() for task in tasks if not task.cancelled()]:
+        if error:
+            raise error
+
+
+def stop_on_signals() -> asyncio.Event:
+    """An event that SIGTERM and Ctrl-C set."""
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stop.set)
+    return stop

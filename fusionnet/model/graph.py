@@ -1,0 +1,29 @@
+"""Runs an ONNX graph."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+
+def one_thread() -> onnxruntime.SessionOptions:
+    """More threads would spin between frames, and cost more CPU than they save time."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # failures are raised, and explained by the caller
+    return options
+
+
+class Graph:
+    def __init__(self, source: Path | bytes, options: onnxruntime.SessionOptions | None = None) -> None:
+        self._session = onnxruntime.InferenceSession(
+            source, options or one_thread(), ["CPUExecutionProvider"]
+        )
+        self._names = [entry.name for entry in self._session.get_inputs()]
+        self.input_shapes: list[tuple[int, ...]] = [
+            tuple(entry.shape) for entry in self._session.get_inputs()
+        ]
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        outputs: list[np.ndarray] = self._session.run(None, dict(zip(self._names, inputs, strict=True)))
+        return outputs

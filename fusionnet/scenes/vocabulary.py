@@ -1,0 +1,42 @@
+"""The built-in scene labels, by theme."""
+
+_THEMES = {
+    "art": """
+        art gallery, museum hall, sculpture gallery, dark room with video projections, light installation,
+        exhibition hall, science museum, natural history museum, artist's studio, pottery studio,
+        dance studio, photo studio, recording studio, television studio, rehearsal room, workshop
+    """,
+    "stages": """
+        theatre stage, black box theatre, concert hall, auditorium, cinema, nightclub, backstage, ballroom,
+        outdoor stage, festival ground
+    """,
+    "public": """
+        lobby, atrium, corridor, staircase, elevator, waiting room, empty room, library, classroom,
+        lecture hall, kindergarten, office, meeting room, computer room, laboratory, hospital room, church,
+        mosque, temple, cloister, gym, sports hall, swimming pool, locker room, bowling alley, arcade,
+        casino
+    """,
+    "trade": """
+        shop, bookshop, clothes shop, supermarket, bakery, shopping mall, market, cafe, restaurant, bar,
+        canteen, hair salon, laundromat, warehouse, factory, greenhouse
+    """,
+    "home": """
+        living room, bedroom, kitchen, dining room, bathroom, children's room, closet, basement, attic,
+        garage, balcony
+    """,
+    "travel": """
+        airport terminal, train station, subway platform, inside a train, inside a bus, inside a car,
+        tunnel, car park, highway, bridge, harbour
+    """,
+    "town": """
+        street, alley, town square, courtyard, campus, building facade, house, city skyline, rooftop,
+        construction site, ruins, castle, cemetery, playground, amusement park, stadium, sports field, park,
+        garden, sculpture park
+    """,
+    "country": """
+        forest, field, farm, campsite, mountain, canyon, desert, cave, beach, sea, lake, river, waterfall,
+        snowy landscape, sky
+    """,
+}
+
+LABELS = tuple(label.strip() for theme in _THEMES.values() for label in theme.split(","))

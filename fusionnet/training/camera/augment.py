@@ -1,0 +1,35 @@
+"""Cheap variations on stored maps, which multiply what the dear CNN has already seen."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fusionnet.inference.sight import Map
+from fusionnet.training.labels import livelier
+from fusionnet.training.recurrent import as_stored
+from fusionnet.training.sequences import Sequences
+
+
+def vary_maps(rng: np.random.Generator, sequences: Sequences, index: int) -> tuple[Tensor, np.ndarray]:
+    maps, allowed = _vary_one(rng, sequences, index)
+    if rng.random() < 0.12:  # two rooms in one picture: each cell from whichever has more of a visitor there
+        other, other_allowed = _vary_one(rng, sequences, int(rng.integers(len(sequences))))
+        first, second = (m[:, Map.PERSON, None] * (m[:, Map.NOVELTY, None] + 0.05) for m in (maps, other))
+        return torch.where(first > second, maps, other), livelier(allowed, other_allowed)
+    return maps, allowed
+
+
+def _vary_one(rng: np.random.Generator, sequences: Sequences, index: int) -> tuple[Tensor, np.ndarray]:
+    maps, allowed = as_stored(rng, sequences, index)
+    if rng.random() < 0.5:
+        maps = maps.flip(-1)
+        maps[:, Map.RIGHTWARD] *= -1
+    maps = maps.roll(rng.integers(0, 2, 2).tolist(), (-2, -1))  # to the other phase of the pooling
+    # Real people are found less surely than pasted ones, and stand out less.
+    sureness = float(np.exp(rng.uniform(-1.2, 0.5)))
+    for plane in (Map.PERSON, Map.PERSON_IN_ROOM):
+        maps[:, plane] = sureness * maps[:, plane] / (1 + (sureness - 1) * maps[:, plane])
+    maps[:, Map.NOVELTY] *= rng.uniform(0.6, 1.2)
+    maps[:, Map.RIGHTWARD : Map.SPEED + 1] *= rng.uniform(0.85, 1.2)
+    maps[:, Map.FLICKER] *= float(np.exp(rng.uniform(-0.5, 0.5)))
+    return maps, allowed

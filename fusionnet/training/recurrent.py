@@ -1,0 +1,133 @@
+"""Trains a branch on its own sensor's states, and then the fusion layers on any mix of sensors."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fusionnet.network.branches import EMBEDDING_SIZE, Branch
+from fusionnet.network.fusion import DeepFusionNet
+from fusionnet.states import State
+from fusionnet.training.labels import livelier, only
+from fusionnet.training.optimise import optimise
+from fusionnet.training.sequences import Sequences
+from sensors.samples import KINDS, Kind
+
+BATCH = 16
+_WAKING_STEPS = 25  # how long a branch may take to let go of a memory from another sequence
+_DROP_MODALITY = 0.35
+_IDLE = only(np.array(State.Idle))
+
+Augment = Callable[[np.random.Generator, Sequences, int], tuple[Tensor, np.ndarray]]
+
+
+def as_stored(_: np.random.Generator, sequences: Sequences, index: int) -> tuple[Tensor, np.ndarray]:
+    return torch.from_numpy(sequences.steps[index]).float(), sequences.allowed[index]
+
+
+def train_branch(
+    branch: Branch, training: Sequences, validation: Sequences, augment: Augment, steps: int, checkpoint: Path
+) -> None:
+    memory = torch.zeros(BATCH, branch.memory_size)
+
+    def loss_at(step: int) -> Tensor:
+        nonlocal memory
+        rng = np.random.default_rng(step)
+        inputs, labels = zip(
+            *(augment(rng, training, index) for index in rng.integers(len(training), size=BATCH)), strict=True
+        )
+        allowed = torch.from_numpy(np.array(labels))
+        # Some sequences inherit a memory, as in a run of months, so that no old state can stick.
+        inherits = torch.from_numpy(rng.random(BATCH) < 0.4)
+        allowed[inherits, :_WAKING_STEPS] = True
+        _, logits, memory = branch(torch.stack(inputs), memory.detach() * inherits[:, None])
+        flicker = logits.softmax(-1).diff(dim=1).square().sum(-1).mean()
+        return _loss(logits, allowed) + 0.5 * flicker
+
+    def validate() -> str:
+        return _scores(_run(branch, validation)[1].flatten(0, 1), validation.allowed.reshape(-1, len(State)))
+
+    optimise(branch, loss_at, {branch: 3e-3}, steps, checkpoint, validate)
+
+
+def train_fusion(
+    network: DeepFusionNet,
+    training: Mapping[Kind, Sequences],
+    validation: Mapping[Kind, Sequences],
+    steps: int,
+    checkpoint: Path,
+) -> None:
+    """Moments from the three sensors are paired at random, so every agreement and disagreement occurs."""
+    moments, held_out = (
+        [
+            (
+                _run(network.branches[kind], sets[kind])[0].flatten(0, 1),
+                sets[kind].allowed.reshape(-1, len(State)),
+            )
+            for kind in KINDS
+        ]
+        for sets in (training, validation)
+    )
+
+    def loss_at(step: int) -> Tensor:
+        inputs, allowed = _mix(np.random.default_rng([0, step]), moments, 1024)
+        return _loss(network.fusion(*inputs), torch.from_numpy(allowed))
+
+    def validate() -> str:
+        inputs, allowed = _mix(np.random.default_rng([1, 0]), held_out, 20_000)
+        return _scores(network.fusion(*inputs), allowed)
+
+    optimise(network.fusion, loss_at, {network.fusion: 3e-3}, steps, checkpoint, validate)
+
+
+def fused_label(allowed: np.ndarray, present: np.ndarray, sound_alone: np.ndarray) -> np.ndarray:
+    """The livelier evidence wins, except that sound cannot leave Idle while a camera sees nobody.
+
+    Takes (n, kinds, states), (n, kinds) and (n, 1), and returns (n, states).
+    """
+    camera, mic, imu = np.where(present[..., None], allowed, _IDLE).transpose(1, 0, 2)
+    silent = livelier(camera, imu)
+    vetoed = livelier(silent & ~_IDLE, mic) | (silent & _IDLE)
+    return np.where(present[:, :1] & ~sound_alone, vetoed, livelier(silent, mic))
+
+
+def _mix(
+    rng: np.random.Generator, moments: list[tuple[Tensor, np.ndarray]], count: int
+) -> tuple[tuple[Tensor, ...], np.ndarray]:
+    embeddings, allowed = (
+        torch.empty(count, len(KINDS), EMBEDDING_SIZE),
+        np.empty((count, len(KINDS), len(State)), bool),
+    )
+    for column, (embedded, labels) in enumerate(moments):
+        # Idle moments get a second chance, since lively ones would otherwise hide the other sensors.
+        rows, spare = rng.integers(len(labels), size=(2, count))
+        rows = np.where(labels[spare, State.Idle], spare, rows)
+        embeddings[:, column], allowed[:, column] = embedded[rows], labels[rows]
+    present = rng.random((count, len(KINDS))) > _DROP_MODALITY
+    sound_alone = rng.random((count, 1)) < 0.25
+    inputs = (embeddings, torch.from_numpy(present).float(), torch.from_numpy(sound_alone).float())
+    return inputs, fused_label(allowed, present, sound_alone)
+
+
+@torch.no_grad()
+def _run(branch: Branch, sequences: Sequences) -> tuple[Tensor, Tensor]:
+    """Embeddings and logits for every step."""
+    batches = torch.from_numpy(sequences.steps).split(BATCH)
+    outputs = [branch(batch.float(), torch.zeros(len(batch), branch.memory_size)) for batch in batches]
+    return torch.cat([output[0] for output in outputs]), torch.cat([output[1] for output in outputs])
+
+
+def _loss(logits: Tensor, allowed: Tensor) -> Tensor:
+    """Cross-entropy of the set of right states, slightly smoothed so that the network is never certain."""
+    log_odds = logits.log_softmax(-1)
+    return -log_odds.masked_fill(~allowed, -torch.inf).logsumexp(-1).mean() - 0.005 * log_odds.mean()
+
+
+def _scores(logits: Tensor, allowed: np.ndarray) -> str:
+    right = allowed[np.arange(len(allowed)), logits.argmax(-1).numpy()]
+    recalls = [(state, right[(allowed == only(np.array(state))).all(1)]) for state in State]
+    return f"right {right.mean():.1%}; " + ", ".join(
+        f"{state.name} {hits.mean():.1%}" for state, hits in recalls if len(hits)
+    )

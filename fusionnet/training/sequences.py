@@ -1,0 +1,61 @@
+"""Sets of labelled sequences, composed on every core and kept on disk."""
+
+import logging
+import multiprocessing
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+log = logging.getLogger(__name__)
+
+SHARD = 20  # sequences in a file, and so the most that an interruption loses
+
+Composer = Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Sequences:
+    steps: np.ndarray  # (sequences, time, *step_shape)
+    allowed: np.ndarray  # (sequences, time, states): which states are right
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+
+def compose(make_composer: Callable[[], Composer], count: int, seed: int, folder: Path) -> Sequences:
+    """At least `count` sequences. Each worker process calls `make_composer` once."""
+    folder.mkdir(parents=True, exist_ok=True)
+    shards = [(folder / f"{index:04}.npz", seed, index) for index in range(-(-count // SHARD))]
+    if missing := [shard for shard in shards if not shard[0].exists()]:
+        with multiprocessing.get_context("spawn").Pool(
+            initializer=_start_worker, initargs=[make_composer]
+        ) as pool:
+            for done, _ in enumerate(pool.imap_unordered(_write_shard, missing), 1):
+                if done % 10 == 0 or done == len(missing):
+                    log.info("%s: composed %d of %d", folder.name, done * SHARD, len(missing) * SHARD)
+    steps, allowed = (
+        np.concatenate([np.load(path)[key] for path, _, _ in shards]) for key in ("steps", "allowed")
+    )
+    return Sequences(steps, allowed)
+
+
+_composer: Composer
+
+
+def _start_worker(make_composer: Callable[[], Composer]) -> None:
+    global _composer
+    cv2.setNumThreads(1)
+    _composer = make_composer()
+
+
+def _write_shard(shard: tuple[Path, int, int]) -> None:
+    path, seed, index = shard
+    steps, allowed = zip(
+        *(_composer(np.random.default_rng([seed, index, n])) for n in range(SHARD)), strict=True
+    )
+    partial = path.with_suffix(".partial.npz")
+    np.savez(partial, steps=np.array(steps), allowed=np.array(allowed))
+    partial.replace(path)
