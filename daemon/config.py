@@ -127,6 +127,10 @@ def load_config(path: Path | None = None, options: dict[str, Any] | None = None)
     except SettingsError as error:
         form = f"{PREFIX}SECTION{NESTING}KEY"
         raise SetupError(f'environment: {error}; name variables {form}, and write lists as ["a"]') from error
+    for name in map(str.lower, os.environ):  # pydantic-settings passes over a misspelt section
+        section, nested, key = name.removeprefix(PREFIX.lower()).partition(NESTING)
+        if name.startswith(PREFIX.lower()) and nested and section not in Config.model_fields:
+            raise SetupError(f"{name.upper()}: no such setting; {_suggestion([section, key])}")
     from_options: dict[str, Any] = {}
     for dotted, value in (options or {}).items():
         if value is not None:
@@ -182,7 +186,7 @@ def _suggestion(parts: list[str]) -> str:
     close = moved or difflib.get_close_matches(key, [*KEYS, *Config.model_fields], 1, 0.75)
     if close:
         return f"did you mean {' or '.join(close)}?"
-    if len(parts) > 1:
+    if parts[0] in Config.model_fields:
         return f"[{parts[0]}] takes {_within(parts[0])}"
     return f"the sections are {', '.join(Config.model_fields)}"
 

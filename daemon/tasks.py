@@ -8,7 +8,7 @@ from typing import Any
 
 async def first_of(*coroutines: Coroutine[Any, Any, object]) -> None:
     """Runs them until one ends, then stops the rest. Whatever one of them raised is raised here."""
-    tasks = [asyncio.create_task(coroutine, name=coroutine.__qualname__) for coroutine in coroutines]
+    tasks = [asyncio.create_task(coroutine) for coroutine in coroutines]
     try:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:

@@ -57,5 +57,5 @@ def retrain(data: Path, out: Path, work: Path, effort: float) -> None:
         from fusionnet.training.recipe import Recipe
     except ModuleNotFoundError as error:
         raise SetupError(f"training needs {error.name}; in a clone, run: pip install '.[train]'") from error
-    Recipe(data, work, effort).make(out)
+    Recipe(data, work / f"effort-{effort:g}", effort).make(out)
     click.echo(out)

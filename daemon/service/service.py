@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack
-from functools import partial
 from typing import Any
 
 import aiomqtt
@@ -34,9 +33,12 @@ class Service:
         self._outlet_ended = asyncio.Event()
         self._closing = False
         on_loop = asyncio.get_running_loop().call_soon_threadsafe
-        on_reading: Callable[..., Any] = partial(on_loop, self._on_reading)
-        on_report: Callable[..., Any] = partial(on_loop, self._on_report)
-        self._worker = Worker(config, Bundle(config.states.model), on_reading, on_report)
+        self._worker = Worker(
+            config,
+            Bundle(config.states.model),
+            lambda space, reading: on_loop(self._on_reading, space, reading),
+            lambda space, report: on_loop(self._on_report, space, report),
+        )
         self._scenes = SceneLane(config.scenes, self._worker.scenes.__setitem__)
 
     async def run(self, until: Callable[[], Coroutine[Any, Any, object]]) -> None:

@@ -35,8 +35,8 @@ class Worker:
         self,
         config: Config,
         bundle: Bundle,
-        on_reading: Callable[[str, Reading], None],
-        on_report: Callable[[str, Report], None],
+        on_reading: Callable[[str, Reading], object],
+        on_report: Callable[[str, Report], object],
     ) -> None:
         self.inbox = Inbox()
         self.scenes: dict[str, str | None] = {}  # written by the slow lane

@@ -11,6 +11,7 @@ import onnx
 import safetensors.numpy
 import safetensors.torch
 import torch
+from onnxscript import optimizer
 from torch import Tensor, nn
 
 from fusionnet.model.bundle import ARRAYS, MANIFEST, WEIGHTS, Bundle, Manifest
@@ -23,11 +24,20 @@ def export_graph(
     module: nn.Module, example: tuple[Tensor, ...], weights: Path, prefix: str, to: Path
 ) -> None:
     """Each weight `name` of the module is found in the file `weights` as `prefix + name`."""
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for chatty in ("torch.onnx", "onnxscript"):
+        logging.getLogger(chatty).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         # Optimising would merge weights into new ones; onnxruntime does the same when it loads the graph.
         program = torch.onnx.export(module.eval(), example, dynamo=True, optimize=False, verbose=False)
     assert program is not None
+    # Folding small constants is safe, and onnxruntime cannot merge batch norms until it is done.
+    # A folded transpose would be a copy of its weight.
+    optimizer.fold_constants(
+        program.model,
+        onnx_shape_inference=True,
+        should_fold=lambda node: False if node.op_type == "Transpose" else None,
+    )
+    optimizer.remove_unused_nodes(program.model)
     model = program.model_proto
     spans = _spans(weights)
     renamed = {
@@ -52,9 +62,6 @@ def export_graph(
         *model.graph.initializer,
     ):
         part.ClearField("metadata_props")
-    used = {name for node in model.graph.node for name in node.input}
-    for tensor in [tensor for tensor in model.graph.initializer if tensor.name not in used]:
-        model.graph.initializer.remove(tensor)
     to.write_bytes(model.SerializeToString())
 
 

@@ -58,7 +58,8 @@ def photos(data: Path, held_out: bool) -> list[Photo]:
 
 def clips(data: Path, held_out: bool) -> list[Clip]:
     """The fourth subject at home, and the last two signs, are held out for validation."""
-    home, signing = (sorted((data / "people-clips" / name).iterdir()) for name in ("home", "signing"))
+    # Not the falls: they end with someone lying half hidden, whom the person map cannot be expected to find.
+    home, signing = (sorted(data.glob(f"people-clips/{name}")) for name in ("home/*-adl-*", "signing/*"))
     return [
         *(Clip(path, stays=False) for path in home if path.name.startswith("subject4") == held_out),
         *(Clip(path, stays=True) for path in (signing[-2:] if held_out else signing[:-2])),

@@ -9,7 +9,7 @@ ANY = np.ones(len(State), bool)
 
 def only(states: np.ndarray) -> np.ndarray:
     """States (...) to sets (..., len(State)) of one state each."""
-    return np.asarray(np.eye(len(State), dtype=bool)[states])
+    return np.asarray(np.eye(len(State), dtype=bool)[states]).copy()
 
 
 def livelier(first: np.ndarray, second: np.ndarray) -> np.ndarray:

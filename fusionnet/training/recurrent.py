@@ -43,7 +43,7 @@ def train_branch(
         inherits = torch.from_numpy(rng.random(BATCH) < 0.4)
         allowed[inherits, :_WAKING_STEPS] = True
         _, logits, memory = branch(torch.stack(inputs), memory.detach() * inherits[:, None])
-        flicker = logits.softmax(-1).diff(dim=1).square().sum(-1).mean()
+        flicker: Tensor = logits.softmax(-1).diff(dim=1).square().sum(-1).mean()
         return _loss(logits, allowed) + 0.5 * flicker
 
     def validate() -> str:

@@ -26,9 +26,7 @@ class _ImageTower(nn.Module):
 
 
 def load_siglip() -> SiglipModel:
-    return SiglipModel.from_pretrained(
-        hub.REPOSITORY, revision=hub.REVISION, attn_implementation="eager"
-    ).eval()
+    return SiglipModel.from_pretrained(hub.REPOSITORY, revision=hub.REVISION, attn_implementation="eager")
 
 
 @torch.no_grad()

@@ -26,16 +26,19 @@ class Sequences:
 
 
 def compose(make_composer: Callable[[], Composer], count: int, seed: int, folder: Path) -> Sequences:
-    """At least `count` sequences. Each worker process calls `make_composer` once."""
+    """Each worker process calls `make_composer` once."""
     folder.mkdir(parents=True, exist_ok=True)
-    shards = [(folder / f"{index:04}.npz", seed, index) for index in range(-(-count // SHARD))]
+    shards = [
+        (folder / f"{index:04}.npz", (seed, index), min(SHARD, count - start))
+        for index, start in enumerate(range(0, count, SHARD))
+    ]
     if missing := [shard for shard in shards if not shard[0].exists()]:
         with multiprocessing.get_context("spawn").Pool(
             initializer=_start_worker, initargs=[make_composer]
         ) as pool:
             for done, _ in enumerate(pool.imap_unordered(_write_shard, missing), 1):
                 if done % 10 == 0 or done == len(missing):
-                    log.info("%s: composed %d of %d", folder.name, done * SHARD, len(missing) * SHARD)
+                    log.info("%s: %d%% composed", folder.name, 100 * done // len(missing))
     steps, allowed = (
         np.concatenate([np.load(path)[key] for path, _, _ in shards]) for key in ("steps", "allowed")
     )
@@ -51,11 +54,9 @@ def _start_worker(make_composer: Callable[[], Composer]) -> None:
     _composer = make_composer()
 
 
-def _write_shard(shard: tuple[Path, int, int]) -> None:
-    path, seed, index = shard
-    steps, allowed = zip(
-        *(_composer(np.random.default_rng([seed, index, n])) for n in range(SHARD)), strict=True
-    )
+def _write_shard(shard: tuple[Path, tuple[int, int], int]) -> None:
+    path, seed, count = shard
+    steps, allowed = zip(*(_composer(np.random.default_rng([*seed, n])) for n in range(count)), strict=True)
     partial = path.with_suffix(".partial.npz")
     np.savez(partial, steps=np.array(steps), allowed=np.array(allowed))
     partial.replace(path)

@@ -114,8 +114,8 @@ def _room(rng: np.random.Generator, shelf: SoundShelf, length: int) -> np.ndarra
         source = rng.choice(3, p=[0.4, 0.4, 0.2])
         clips = [shelf.steady, shelf.music, [sounds.room_tone(rng, length, _RATE_HZ)]][source]
         extra = _played(rng, clips, length, 0.25) * log_uniform(rng, 0.5, 12)
-        start = rng.choice([0, rng.integers(length)])
-        add_at(room, start, extra[: rng.choice([length, rng.integers(length)], p=[0.8, 0.2])])
+        start = int(rng.integers(length)) if rng.random() < 0.5 else 0
+        add_at(room, start, extra[: rng.integers(length)] if rng.random() < 0.2 else extra)
     return np.asarray(room)
 
 
@@ -124,9 +124,9 @@ def _visitor(rng: np.random.Generator, shelf: SoundShelf, state: State, length: 
     choice = rng.random()
     if state == State.Exploratory:
         if choice < 0.85:
-            return sounds.footsteps(rng, length, _RATE_HZ) * log_uniform(rng, 2, 40)
+            return _at_level(rng, sounds.footsteps(rng, length, _RATE_HZ), 2, 40)
         passing = shelf.passing[rng.integers(len(shelf.passing))][: 2 * _RATE_HZ]
-        return sounds.unit(passing) * log_uniform(rng, 3, 20)
+        return _at_level(rng, passing, 3, 20)
     if state == State.Engaged:
         talk = np.sum(
             [
@@ -135,7 +135,7 @@ def _visitor(rng: np.random.Generator, shelf: SoundShelf, state: State, length: 
             ],
             0,
         )
-        return sounds.unit(talk) * log_uniform(rng, 4, 80)
+        return _at_level(rng, talk, 4, 80)
     if choice < 0.5:
         loud = sounds.clapping(rng, length, _RATE_HZ)
     elif choice < 0.65:
@@ -148,7 +148,11 @@ def _visitor(rng: np.random.Generator, shelf: SoundShelf, state: State, length: 
         loud = np.tanh(3 * _played(rng, shelf.readings, length, 0.1, pitch=2.1))
     if rng.random() < 0.25:
         loud = sounds.unit(loud) + 0.4 * _talker(rng, shelf, length)
-    return sounds.unit(loud) * log_uniform(rng, 12, 200)
+    return _at_level(rng, loud, 12, 200)
+
+
+def _at_level(rng: np.random.Generator, sound: np.ndarray, least: float, most: float) -> np.ndarray:
+    return np.asarray(sounds.unit(sound) * log_uniform(rng, least, most))
 
 
 def _talker(rng: np.random.Generator, shelf: SoundShelf, length: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from typing import Any
 
 from sensors.payloads.envelope import MAX_SPAN_S, PayloadError, parse_json, stamp_ns
 from sensors.samples import SECOND_NS, Motion
@@ -18,7 +19,7 @@ def read_motion(payload: bytes) -> tuple[list[int] | None, list[Motion]]:
     if len(payload) > MAX_BYTES:
         raise PayloadError(f"{len(payload)} bytes is over the limit of {MAX_BYTES} for an IMU batch")
     parsed = parse_json(payload)
-    batch = parsed if isinstance(parsed, list) else [parsed]
+    batch: list[Any] = parsed if isinstance(parsed, list) else [parsed]
     if not 1 <= len(batch) <= MAX_BATCH:
         raise PayloadError(f"a batch holds 1 to {MAX_BATCH} samples, not {len(batch)}")
     samples = [read_sample(fields) for fields in batch]

@@ -18,8 +18,8 @@ JOINTS = 15
 
 def _bone(length: float, forward_rad: float, outward_rad: float) -> np.ndarray:
     """A bone that hangs straight down when both angles are 0."""
-    down = np.cos(forward_rad)
-    return length * np.array([down * np.sin(outward_rad), -down * np.cos(outward_rad), np.sin(forward_rad)])
+    down, forward = length * np.cos(forward_rad), length * np.sin(forward_rad)
+    return np.array([down * np.sin(outward_rad), -down * np.cos(outward_rad), forward])
 
 
 class Body:

@@ -1,5 +1,7 @@
 """Draws an empty gallery: a floor, a wall of abstract paintings and a few plinths."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -14,7 +16,7 @@ def draw_gallery(rng: np.random.Generator, view: View, depth_m: float = 7.0) -> 
     picture = np.empty((view.height_px, view.width_px, 3), np.uint8)
     picture[:] = np.clip(rng.uniform(170, 235) + rng.normal(0, 5, 3), 0, 255)
 
-    def fill(corners_m: list[tuple[float, float, float]], rgb: np.ndarray) -> None:
+    def fill(corners_m: Sequence[tuple[float, float, float]], rgb: np.ndarray) -> None:
         corners = view.project(np.array(corners_m))[0].round().astype(np.int32)
         cv2.fillConvexPoly(picture, corners, rgb.tolist(), cv2.LINE_AA)
 

@@ -31,7 +31,8 @@ def _forces(rng: np.random.Generator, activity: Activity, length: int) -> np.nda
         turns = 2 * np.pi * (rate_hz * t_s + 0.08 * band(rng, length, RATE_HZ, 0.3, 1))[:, None]
         strengths = {0.5: 0.7 * rng.random(7), 1: np.r_[1.4, rng.uniform(0.2, 1.2, 6)]}
         strengths |= {harmonic: overtones * rng.random(7) * 2 / harmonic for harmonic in (2, 3, 4, 5)}
-        return np.sum([size * np.sin(k * turns + rng.uniform(0, 7, 7)) for k, size in strengths.items()], 0)
+        waves = [size * np.sin(k * turns + rng.uniform(0, 7, 7)) for k, size in strengths.items()]
+        return np.asarray(np.sum(waves, 0))
 
     match activity:
         case "away":

@@ -38,7 +38,7 @@ class Track:
     @cached_property
     def strides(self) -> np.ndarray:
         """Gait cycles so far. A stride is two steps, and lengthens with speed."""
-        return np.cumsum(self.speed_mps / (0.65 + 0.55 * self.speed_mps)) / RATE_HZ
+        return np.cumsum(self.speed_mps / (0.65 + 0.55 * self.speed_mps) / RATE_HZ)
 
     @cached_property
     def heading_rad(self) -> np.ndarray:

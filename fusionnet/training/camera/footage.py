@@ -56,7 +56,8 @@ class _Mover:
         fitting = behaviour(self.track, t_s, t_s - self.entered_s)
         if inside.mean() < 0.3 and not inside[[HEAD, NECK]].all():
             return ANY
-        return fitting | (_IDLE if self.first_px is not None else False)
+        fitting[State.Idle] = self.first_px is not None
+        return fitting
 
 
 class ComposedFilm:
@@ -100,7 +101,7 @@ class ComposedFilm:
             sprite = None if behind_camera else mover.actor.sprite(mover.track, t_s, self._view)
             if sprite:
                 if self._shadow:
-                    shade = np.zeros(picture.shape[:2], np.uint8)
+                    shade: np.ndarray = np.zeros(picture.shape[:2], np.uint8)
                     shade[sprite.window] = sprite.rgba[..., 3] * self._shadow
                     shade = cv2.warpAffine(
                         shade, np.array([[1.0, 0, self._shadow_px], [0, 1, 4]]), shade.shape[::-1]

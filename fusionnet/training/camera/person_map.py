@@ -25,7 +25,7 @@ def train_cnn(
     cnn: CameraCnn, training: Props, validation: Props, settings: CameraSettings, steps: int, work: Path
 ) -> None:
     held_out = [_batch(np.random.default_rng([1, index]), validation, settings) for index in range(8)]
-    cnn.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    cnn.to(memory_format=torch.channels_last)
     # The early layers are general, and the dearest to train.
     cnn.to_stride_8.requires_grad_(False).eval()
 

@@ -1,0 +1,55 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from fusionnet.model.bundle import Bundle
+from tests.support.live import Mosquitto, Processes
+from tests.support.needs import need
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_settings(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("FUSIONNET_") and name != "FUSIONNET_DATA":
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def bundle():
+    return Bundle()
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("FUSIONNET_DATA")
+    need(folder and Path(folder).is_dir(), "set FUSIONNET_DATA to the public data sets; see docs/training.md")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def scene_weights():
+    from huggingface_hub import try_to_load_from_cache
+
+    from fusionnet.scenes import hub
+
+    found = try_to_load_from_cache(hub.REPOSITORY, hub.FILE, revision=hub.REVISION)
+    need(isinstance(found, str), "the scene model is not downloaded; run `fusionnet models fetch`")
+    return Path(found)
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    need(Mosquitto.program(), "Mosquitto is not installed")
+    with Mosquitto(tmp_path) as broker:
+        yield broker
+
+
+@pytest.fixture
+def processes(tmp_path):
+    with Processes(tmp_path) as started:
+        yield started

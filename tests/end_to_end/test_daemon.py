@@ -1,0 +1,149 @@
+import psutil
+import pytest
+
+from daemon.mqtt.address import LOOPBACK, free_port
+from fusionnet.evaluation.spans import changes
+from fusionnet.offline import classify
+from fusionnet.states import State
+from sensors.simulator.installation import simulate
+from tests.support.live import Client, Mosquitto, eventually, is_listening
+from tests.support.made import imu, jpeg, moments
+
+SHAKE = list(simulate([("dance", 2)], kinds=["imu"]))
+
+
+@pytest.fixture(params=["mosquitto", "embedded"])
+def served(request, processes):
+    """A daemon, and a client of its broker."""
+    if request.param == "embedded":
+        daemon = processes.daemon("--port", port := free_port())
+    else:
+        broker = request.getfixturevalue("mosquitto")
+        daemon, port = processes.daemon("--broker", broker.url), broker.port
+    with Client(port) as client:
+        eventually(lambda: client.last("main/status") == "no-input")
+        yield daemon, client
+
+
+def test_live_states_equal_offline_ones(served, bundle):
+    _, client = served
+    messages = list(simulate([("away", 2), ("walk", 4), ("stay", 5), ("dance", 3)]))
+    start_s = client.play(messages)
+    eventually(lambda: client.last("main/status") == "no-input")
+    live = changes(moment for moment in moments(client.json("main/reading"), start_s) if moment[0] < 14)
+    offline = changes((reading.t, reading.state) for reading in classify(messages, bundle))
+    assert [state for _, state in live] == [state for _, state in offline] == list(State)
+    assert [t for t, _ in live[1:]] == pytest.approx([t for t, _ in offline[1:]], abs=0.15)
+    assert client.texts("main/state")[-5:] == ["Idle", "Exploratory", "Engaged", "Active", "Idle"]
+    assert not any(any(device["dropped"].values()) for device in client.health()["devices"].values())
+
+
+def test_sigterm_publishes_idle_then_offline_for_every_space(served):
+    daemon, client = served
+    client.play(SHAKE, spaces=("main", "annex"))
+    assert (client.last("main/state"), client.last("annex/state")) == ("Active", "Active")
+    children = psutil.Process(daemon.pid).children()
+    daemon.terminate()
+    assert daemon.wait(10) == 0
+    for space in ("main", "annex"):
+        eventually(lambda space=space: client.last(f"{space}/status") == "offline")
+        said = [text for topic, text in client.log if topic in (f"{space}/state", f"{space}/status")]
+        assert said[-2:] == ["Idle", "offline"]
+    assert not any(child.is_running() for child in children)
+    assert len(daemon.output().splitlines()) == 1
+
+
+def test_malformed_payloads_are_counted_explained_and_skipped(served):
+    daemon, client = served
+    bad = {"camera/c": jpeg()[:-10], "mic/m": b"RIFF", "imu/i": b'{"ax": 1}', "video/v": jpeg()}
+    for topic, payload in bad.items():
+        client.publish(f"main/in/{topic}", payload)
+    health = client.health()
+    assert [device["dropped"]["malformed"] for device in health["devices"].values()] == [1, 1, 1]
+    assert "cut short" in health["devices"]["camera/c"]["last_error"]
+    assert "'video' is no kind of sensor" in health["refused"]["last_error"]
+    assert client.last("main/status") == "no-input"
+    client.play(SHAKE)
+    assert client.last("main/state") == "Active"
+    assert "Traceback" not in daemon.output()
+
+
+def test_a_killed_daemon_leaves_each_spaces_will_and_a_new_one_starts_clean(mosquitto, processes):
+    spaces = ["main", *"abcde"]
+    daemon = processes.daemon("--broker", mosquitto.url)
+    with Client(mosquitto.port) as client:
+        client.play(SHAKE, spaces)
+        daemon.kill()
+        eventually(lambda: all(client.last(f"{space}/status") == "offline" for space in spaces))
+        client.publish("main/in/camera/old", jpeg(), retain=True)
+        client.publish("main/scene", "beach", retain=True)
+        processes.daemon("--broker", mosquitto.url)
+        assert client.health()["devices"] == {}
+    with Client(mosquitto.port) as late:
+        late.health()
+        assert [late.last(f"main/{name}") for name in ("state", "status", "scene")] == [
+            "Idle",
+            "no-input",
+            None,
+        ]
+
+
+def test_the_daemon_waits_for_its_broker_and_outlives_it(mosquitto, processes):
+    mosquitto.stop()
+    daemon = processes.start("run", "--broker", mosquitto.url)
+    for outage in (1, 2):
+        eventually(lambda outage=outage: daemon.output().count("cannot reach") == outage)
+        mosquitto.start()
+        with Client(mosquitto.port) as client:
+            client.health()
+            client.play(SHAKE)
+            assert (client.last("main/state"), client.last("main/status")) == ("Active", "online")
+        mosquitto.stop()
+    eventually(lambda: daemon.output().count("cannot reach") == 3)
+    daemon.terminate()
+    assert daemon.wait(10) == 0
+    assert "Traceback" not in daemon.output()
+
+
+@pytest.mark.usefixtures("mosquitto")
+def test_a_refused_login_is_named(tmp_path, processes):
+    with Mosquitto(tmp_path, "allow_anonymous false") as broker:
+        daemon = processes.start("run", "--broker", broker.url)
+        eventually(lambda: "refused the login" in daemon.output())
+
+
+def test_spaces_past_the_limit_are_refused_by_name(mosquitto, processes):
+    processes.daemon("--broker", mosquitto.url, FUSIONNET_SPACES__MAX_SPACES="2")
+    with Client(mosquitto.port) as client:
+        for space in ("a", "b"):
+            client.publish(f"{space}/in/imu/i", imu())
+        assert "'b' is one more than the limit of 2" in client.health("a")["daemon"]["last_error"]
+
+
+def test_the_embedded_broker_is_on_loopback_only_and_dies_with_the_daemon(processes):
+    daemon = processes.daemon("--port", port := free_port())
+    (broker,) = psutil.Process(daemon.pid).children()
+    assert [tuple(one.laddr) for one in broker.net_connections() if one.status == "LISTEN"] == [
+        (LOOPBACK, port)
+    ]
+    daemon.kill()
+    assert eventually(lambda: not is_listening(port))
+
+
+def test_scene_labels_are_published(mosquitto, processes, scene_weights):
+    processes.daemon("--broker", mosquitto.url, scenes=True)
+    room = list(simulate([("away", 1)], kinds=["camera"]))
+    with Client(mosquitto.port) as client:
+        eventually(lambda: client.play(room) and client.last("main/scene"), 60)
+        assert client.texts("main/scene") == ["art gallery"]
+        assert client.health()["scenes"] == "ready"
+        assert client.json("main/reading")[-1]["scene"] == "art gallery"
+
+
+def test_without_the_scene_model_states_flow_and_health_says_what_to_run(mosquitto, processes, tmp_path):
+    processes.daemon("--broker", mosquitto.url, scenes=True, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
+    with Client(mosquitto.port) as client:
+        client.play(simulate([("dance", 3)]))
+        assert client.last("main/state") == "Active"
+        eventually(lambda: "fusionnet models fetch" in client.health()["scenes"])
+        assert client.last("main/scene") is None

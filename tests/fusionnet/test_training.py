@@ -1,0 +1,83 @@
+import subprocess
+
+import numpy as np
+import pytest
+
+from fusionnet.model.bundle import Bundle
+from fusionnet.offline import classify
+from fusionnet.states import State
+from fusionnet.training import datasets
+from fusionnet.training.camera.visits import behaviour
+from fusionnet.training.labels import livelier, only, with_grace
+from fusionnet.training.recurrent import fused_label
+from sensors.simulator.installation import simulate
+from sensors.simulator.track import Route
+from tests.support.live import FUSIONNET
+
+IDLE, EXPLORATORY, ENGAGED, ACTIVE = State
+
+
+def names(allowed):
+    return {State(index) for index in np.flatnonzero(allowed)}
+
+
+@pytest.mark.parametrize(
+    ("camera", "mic", "imu", "sound_alone", "expected"),
+    [
+        (ENGAGED, IDLE, IDLE, False, ENGAGED),
+        (EXPLORATORY, ACTIVE, IDLE, False, ACTIVE),
+        (IDLE, ACTIVE, IDLE, False, IDLE),
+        (IDLE, ACTIVE, IDLE, True, ACTIVE),
+        (None, ACTIVE, None, False, ACTIVE),
+        (IDLE, IDLE, EXPLORATORY, False, EXPLORATORY),
+        (IDLE, ENGAGED, EXPLORATORY, False, ENGAGED),
+    ],
+)
+def test_the_livelier_sensor_wins_but_sound_needs_a_visitor(camera, mic, imu, sound_alone, expected):
+    states = [camera, mic, imu]
+    allowed = only(np.array([[ACTIVE if state is None else state for state in states]]))
+    present = np.array([[state is not None for state in states]])
+    assert names(fused_label(allowed, present, np.array([[sound_alone]]))[0]) == {expected}
+
+
+def test_uncertain_labels_combine_and_linger():
+    either = np.array([True, False, False, True])
+    assert names(livelier(either, only(np.array(ENGAGED)))) == {ENGAGED, ACTIVE}
+    graced = with_grace(only(np.array([IDLE] * 3 + [ACTIVE] * 3 + [IDLE] * 3)), rise_steps=1, fall_steps=2)
+    assert graced.sum(1).tolist() == [1, 1, 1, 2, 1, 1, 2, 2, 1]
+
+
+def test_a_visitor_is_engaged_after_two_seconds_in_one_spot():
+    route = Route(np.zeros(2))
+    route.go(np.array([4.0, 0]), 4)
+    route.stay(4)
+    route.stay(2, vigour=1)
+    route.go(np.array([10.0, 0]), 2)
+    found = [names(behaviour(route.track(), t_s, t_s)) for t_s in (3, 5, 6.2, 9, 11)]
+    assert found == [{EXPLORATORY}, {EXPLORATORY}, {ENGAGED}, {ACTIVE}, {ACTIVE}]
+
+
+def test_retraining_makes_a_bundle_that_serves_from_the_train_sets_alone(data, tmp_path):
+    few = tmp_path / "data"
+    for name in (*datasets.NEEDED, "coco-people/images"):
+        (few / name).parent.mkdir(parents=True, exist_ok=True)
+        (few / name).symlink_to(data / name)
+    rows = (data / "coco-people/images.csv").read_text().splitlines()
+    (few / "coco-people/images.csv").write_text("\n".join(rows[:300]))
+    command = [
+        FUSIONNET,
+        "retrain",
+        "--data",
+        few,
+        "--work",
+        tmp_path,
+        "--out",
+        tmp_path / "out",
+        "--effort",
+        "0.001",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    reading = list(classify(simulate([("walk", 2)]), Bundle(tmp_path / "out")))[-1]
+    assert None not in reading.seen.values()
+    assert sum(reading.probabilities.values()) == pytest.approx(1, abs=1e-3)

@@ -1,0 +1,153 @@
+"""Real brokers, real daemons and a plain MQTT 3.1.1 client, for the tests and the benchmarks."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import paho.mqtt.client as paho
+
+from daemon.mqtt.address import LOOPBACK, free_port
+
+FUSIONNET = str(Path(sys.executable).with_name("fusionnet"))
+
+
+def eventually(check, timeout_s=30):
+    deadline = time.monotonic() + timeout_s
+    while not (result := check()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"still false after {timeout_s} s")
+        time.sleep(0.02)
+    return result
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+class Mosquitto:
+    def __init__(self, folder, settings="allow_anonymous true"):
+        self.port = free_port()
+        self.url = f"mqtt://{LOOPBACK}:{self.port}"
+        self._config = folder / "mosquitto.conf"
+        self._config.write_text(f"listener {self.port} {LOOPBACK}\nset_tcp_nodelay true\n{settings}\n")
+
+    @staticmethod
+    def program():
+        return shutil.which("mosquitto", path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
+
+    def start(self):
+        self._process = subprocess.Popen([self.program(), "-c", self._config], stderr=subprocess.DEVNULL)
+        eventually(lambda: is_listening(self.port))
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+class Processes:
+    """Starts `fusionnet` commands, and kills whichever are left at the end."""
+
+    def __init__(self, folder):
+        self._folder = folder
+        self._started = []
+
+    def start(self, *arguments, under=(), **environment):
+        log = self._folder / f"process-{len(self._started)}.log"
+        with log.open("w") as file:
+            command = [*under, FUSIONNET, *map(str, arguments)]
+            process = subprocess.Popen(command, stdout=file, stderr=file, env=os.environ | environment)
+        process.output = log.read_text
+        self._started.append(process)
+        return process
+
+    def daemon(self, *arguments, scenes=False, **environment):
+        """Returns once it is subscribed."""
+        process = self.start("run", "--scenes" if scenes else "--no-scenes", *arguments, **environment)
+        eventually(lambda: "listening" in process.output() or process.poll() is not None)
+        assert process.poll() is None, process.output()
+        return process
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self._started:
+            process.kill()
+            process.wait()
+
+
+class Client:
+    """Publishes as a device would, and keeps all that the daemon says."""
+
+    def __init__(self, port):
+        self.log = []  # (topic, text), in order
+        self.arrivals_s = defaultdict(list)
+        self._texts = defaultdict(list)
+        subscribed = threading.Event()
+        topics = [(f"fusionnet/+/{name}", 0) for name in ("state", "status", "scene", "reading", "health")]
+        self._client = paho.Client(paho.CallbackAPIVersion.VERSION2, protocol=paho.MQTTv311)
+        self._client.on_connect = lambda client, *_: client.subscribe(topics)
+        self._client.on_subscribe = lambda *_: subscribed.set()
+        self._client.on_message = self._keep
+        self._client.connect(LOOPBACK, port)
+        self._client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._client.loop_start()
+        assert subscribed.wait(10)
+
+    def _keep(self, _client, _data, message):
+        topic = message.topic.removeprefix("fusionnet/")
+        self.arrivals_s[topic].append(time.time())
+        self._texts[topic].append(message.payload.decode())
+        self.log.append((topic, message.payload.decode()))
+
+    def texts(self, topic):
+        return list(self._texts[topic])
+
+    def last(self, topic):
+        return (self._texts[topic] or [None])[-1]
+
+    def json(self, topic):
+        return [json.loads(text) for text in self.texts(topic)]
+
+    def health(self, space="main"):
+        """The next report that was begun after this call."""
+        seen = len(self._texts[f"{space}/health"])
+        eventually(lambda: len(self._texts[f"{space}/health"]) > seen + 1)
+        return json.loads(self.last(f"{space}/health"))
+
+    def publish(self, topic, payload, retain=False):
+        sent = self._client.publish(f"fusionnet/{topic}", payload, qos=int(retain), retain=retain)
+        if retain:
+            sent.wait_for_publish(10)
+
+    def play(self, messages, spaces=("main",), bare=False):
+        """In real time. Returns the Unix time of the start, in seconds."""
+        start_ns = (time.time_ns() // 10**6 + 200) * 10**6
+        for message in messages:
+            payload = message.data if bare else message.payload(start_ns)
+            time.sleep(max((start_ns + message.sent_ns - time.time_ns()) / 1e9, 0))
+            for space in spaces:
+                self.publish(f"{space}/in/{message.kind}/test", payload)
+        return start_ns / 1e9
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._client.disconnect()
+        self._client.loop_stop()
