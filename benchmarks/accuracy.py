@@ -38,11 +38,9 @@ def shares(states):
 def visitors(bundle, data):
     moments = heard(bundle, read_files(data / "visitors/one-by-one.mp4"))
     spans = read_spans(data / "visitors/one-by-one.labels.csv")
-    print(
-        f"real, one-by-one.mp4: {accuracy(moments, spans):.1%}, {accuracy(moments, spans, 0):.1%} with no tolerance;",
-        end=" ",
-    )
-    print(f"{len(changes(moments)) - 1} changes of state against {len(spans) - 1}")
+    score, strict = accuracy(moments, spans), accuracy(moments, spans, tolerance_s=0)
+    print(f"real, one-by-one.mp4: {score:.1%}, and {strict:.1%} with no tolerance")
+    print(f"real, one-by-one.mp4: {len(changes(moments)) - 1} changes of state against {len(spans) - 1}")
 
 
 def sounds(bundle, data):

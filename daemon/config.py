@@ -83,7 +83,7 @@ class StatesConfig(Section):
 class ScenesConfig(Section):
     enabled: bool = True
     model: Folder | None = None
-    interval_s: float = Field(5, ge=0.5, le=86_400)
+    interval_s: float = Field(5.0, ge=1, le=86_400)
 
 
 class SpacesConfig(Section):

@@ -11,7 +11,7 @@ import onnx
 import safetensors.numpy
 import safetensors.torch
 import torch
-from onnxscript import optimizer
+from onnxscript import ir, optimizer
 from torch import Tensor, nn
 
 from fusionnet.model.bundle import ARRAYS, MANIFEST, WEIGHTS, Bundle, Manifest
@@ -30,16 +30,17 @@ def export_graph(
         # Optimising would merge weights into new ones; onnxruntime does the same when it loads the graph.
         program = torch.onnx.export(module.eval(), example, dynamo=True, optimize=False, verbose=False)
     assert program is not None
-    # Folding small constants is safe, and onnxruntime cannot merge batch norms until it is done.
-    # A folded transpose would be a copy of its weight.
-    optimizer.fold_constants(
-        program.model,
-        onnx_shape_inference=True,
-        should_fold=lambda node: False if node.op_type == "Transpose" else None,
-    )
+    spans = _spans(weights)
+
+    def spare_weights(node: ir.Node) -> bool | None:
+        """Folding a step that starts from a weight would copy the weight into the graph."""
+        first = node.inputs[0] if node.inputs else None
+        return False if first and f"{prefix}{first.name}" in spans and node.op_type != "Shape" else None
+
+    # onnxruntime cannot merge batch norms into convolutions until the small constants are folded.
+    optimizer.fold_constants(program.model, onnx_shape_inference=True, should_fold=spare_weights)
     optimizer.remove_unused_nodes(program.model)
     model = program.model_proto
-    spans = _spans(weights)
     renamed = {
         tensor.name: prefix + tensor.name
         for tensor in model.graph.initializer

@@ -34,7 +34,7 @@ def _download(on_progress: Callable[[int], None] | None) -> Path:
 
     class Progress(tqdm):
         def __init__(self, *args: Any, total: int | None = None, initial: int = 0, **_: Any) -> None:
-            super().__init__(disable=True)
+            super().__init__(disable=True)  # type: ignore[no-untyped-call]
             self._total, self._done = total or 0, initial
 
         def update(self, n: float | None = 1) -> None:

@@ -28,7 +28,7 @@ from sensors.samples import KINDS, Kind
 log = logging.getLogger(__name__)
 
 CNN_STEPS = 1800
-SEQUENCES: dict[Kind, int] = {"camera": 1600, "mic": 1600, "imu": 3000}
+SEQUENCES: dict[Kind, int] = {"camera": 1400, "mic": 1600, "imu": 3000}
 BRANCH_STEPS: dict[Kind, int] = {"camera": 2000, "mic": 1200, "imu": 1200}
 FUSION_STEPS = 4000
 VALIDATION_SEQUENCES = 100

@@ -86,7 +86,9 @@ def _table_rows(text: str) -> Iterator[_Row]:
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     for cells in reader:
         where = f"line {start + reader.line_num}"
-        if not any(cell.strip() for cell in cells) or cells[0].startswith("#") or _names(cells) == names:
+        if not any(cell.strip() for cell in cells) or _names(cells) == names:
+            continue
+        if cells[0].startswith("#") and len(cells) < len(COLUMNS):  # a comment, and not #N/A in a row
             continue
         if any(cell.strip() for cell in cells[len(names) :]):
             raise PayloadError(f"{where} has more values than the header has names")

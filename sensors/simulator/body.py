@@ -27,20 +27,21 @@ class Body:
 
     def __init__(self, rng: np.random.Generator, move: Move = "dance", sway: float = 1.0) -> None:
         self.height_m = rng.uniform(1.5, 1.9)
-        self._move = move
+        self.move = move
         self._sway = sway
         self._beat_hz = rng.uniform(1.3, 2.6)
         self._arm_swing = rng.uniform(0.1, 0.8)
         self._elbow_rest = rng.choice([0.15, 0.15, 0.8, 1.6])
         self._wave_arms = (1, 1) if rng.random() < 0.5 else (0, 1)
         self._drift_hz = rng.uniform(0.03, 0.3, (2, 6))
-        self._gesture_hz = rng.uniform(0.15, 0.8, (2, 6))
+        self._gesture_hz = rng.uniform(0.15, 0.8, (2, 6)) * rng.uniform(0.6, 1.3)
+        self._stoop = rng.choice([0.3, 0.7, 1.1])
         self._phases = rng.uniform(0, 2 * np.pi, (2, 6))
 
     def joints_m(self, track: Track, t_s: float) -> np.ndarray:
         """(JOINTS, 3) in the room: right of the camera, up from the floor, away from the camera."""
         joints = self.pose(track, t_s) * self.height_m
-        turn = track.at(track.heading_rad, t_s) + 0.5 * self._sway * self._wobble(self._drift_hz, t_s)[5]
+        turn = track.at(track.heading_rad, t_s) + 0.7 * self._sway * self._wobble(self._drift_hz, t_s)[5]
         cos, sin = np.cos(turn), np.sin(turn)
         right, away = track.at(track.position_m, t_s)
         return np.asarray(joints @ np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]]) + (right, 0, away))
@@ -53,8 +54,8 @@ class Body:
         beat = 2 * np.pi * self._beat_hz * t_s + 0.6 * np.sin(0.9 * t_s)
         drift, hands = self._sway * self._wobble(self._drift_hz, t_s), self._wobble(self._gesture_hz, t_s)
         reach, running = min(0.42 * speed**0.6, 0.8), float(np.clip(speed - 1.8, 0, 1))
-        bounce = vigour * {"dance": 0.4, "wave": 0.0, "jump": 1.0, "box": 0.2}[self._move]
-        rock = vigour * {"dance": 1.0, "wave": 0.2, "jump": 0.1, "box": 0.5}[self._move]
+        bounce = vigour * {"dance": 0.4, "wave": 0.0, "jump": 1.0, "box": 0.2}[self.move]
+        rock = vigour * {"dance": 1.0, "wave": 0.2, "jump": 0.1, "box": 0.5}[self.move]
 
         joints = np.zeros((JOINTS, 3))
         joints[PELVIS] = (
@@ -62,7 +63,12 @@ class Body:
             0.52 + (0.03 * reach + 0.02 * running) * np.cos(2 * gait) + bounce * (0.04 + 0.08 * np.sin(beat)),
             0.01 * drift[1],
         )
-        lean = 0.04 * drift[2] + 0.7 * gesture * max(drift[3], 0) + 0.2 * running + 0.15 * rock * np.sin(beat)
+        lean = (
+            0.04 * drift[2]
+            + self._stoop * gesture * min(max(drift[3], 0), 1)
+            + 0.2 * running
+            + 0.15 * rock * np.sin(beat)
+        )
         spine = _bone(1, lean, 0.05 * drift[4] + 0.2 * rock * np.cos(beat / 2)) * (1, -1, 1)
         joints[NECK] = joints[PELVIS] + 0.31 * spine
         joints[HEAD] = joints[NECK] + 0.1 * spine + 0.015 * gesture * hands[:3]
@@ -95,7 +101,7 @@ class Body:
     def _lively_arm(self, index: int, beat: float, calm: np.ndarray) -> np.ndarray:
         """Angles at full vigour: upper arm forward and outward, then forearm forward and outward."""
         own = np.sin(beat + np.pi * index)
-        match self._move:
+        match self.move:
             case "wave" if not self._wave_arms[index]:
                 return calm
             case "wave":

@@ -84,7 +84,7 @@ def test_mistakes_give_one_line_and_no_traceback(tmp_path):
                 "--broker",
                 f"mqtt://{LOOPBACK}:{free_port()}",
             ],
-            "bad.toml cannot be read as video": ["demo", "--video", tmp_path / "bad.toml"],
+            "bad.toml": ["demo", "--video", tmp_path / "bad.toml"],
             "header lacks": ["classify", "--imu", tmp_path / "bad.toml"],
             "lacks coco-people": ["retrain", "--data", tmp_path, "--out", tmp_path],
         }

@@ -44,6 +44,7 @@ def test_an_imu_file_reads_the_same_however_it_was_saved(tmp_path, text):
         (CLEAN.replace("gz", "gz,ax"), "more than one column for ax"),
         (CLEAN.replace("0.25", "n/a"), "line 3: \"ax\" must be a number, not 'n/a'"),
         (CLEAN.replace("0.25", "0,25"), "line 3 has more values"),
+        (CLEAN.replace("5.01", "#N/A"), "line 3: .* not '#N/A'"),
         (CLEAN.replace("5.01", "15"), "in seconds"),
         (CLEAN.replace("5.01", "5"), "more decimals"),
         (CLEAN.replace("9.81", "16300"), "line 2: .* m/s²"),

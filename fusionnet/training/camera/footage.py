@@ -18,7 +18,7 @@ from sensors.preprocessing.blocks import Metronome
 from sensors.preprocessing.camera import squared
 from sensors.preprocessing.settings import Preprocessing
 from sensors.samples import SECOND_NS
-from sensors.simulator.body import HEAD, NECK, PELVIS
+from sensors.simulator.body import ARMS, HEAD, NECK, PELVIS
 from sensors.simulator.track import Track
 from sensors.simulator.view import View
 
@@ -56,6 +56,8 @@ class _Mover:
         fitting = behaviour(self.track, t_s, t_s - self.entered_s)
         if inside.mean() < 0.3 and not inside[[HEAD, NECK]].all():
             return ANY
+        if fitting[State.Active] and inside[np.ravel(ARMS)].mean() < 0.6:  # the vigour may be out of view
+            fitting = ~_IDLE
         fitting[State.Idle] = self.first_px is not None
         return fitting
 
@@ -74,13 +76,13 @@ class ComposedFilm:
             if portrait:
                 portrait.paste(self._room)
         self._movers = []
-        for _ in range(rng.choice([0, 1, 2, 3], p=[0.12, 0.68, 0.14, 0.06])):
+        for _ in range(rng.choice([0, 1, 2, 3], p=[0.16, 0.7, 0.1, 0.04])):
             if rng.random() < 0.12:
                 track = borrow_track(rng, paths[rng.integers(len(paths))], view, distance_m)
             else:
                 track = invent_track(rng, view, distance_m, DURATION_S)
             self._movers.append(_Mover(props.person(rng, drawn_share=0.5), track, is_visitor=True))
-        if rng.random() < (0.05 if self._movers else 0.4):
+        if rng.random() < (0.05 if self._movers else 0.25):
             self._movers.append(
                 _Mover(props.thing(rng), invent_track(rng, view, distance_m, DURATION_S), False)
             )
@@ -123,10 +125,13 @@ class RealFilm:
         self._length_s = times_ns[-1] / SECOND_NS
         self._start_s, self._speed = rng.uniform(0, self._length_s), rng.uniform(0.6, 1.0)
         self._stays = clip.stays
+        zoom = rng.uniform(0.4, 1.0) if clip.stays else 1.0  # these were all filmed from close by
+        self._place = np.column_stack([np.eye(2) * zoom, size_px * (1 - zoom) * np.array([rng.random(), 1])])
 
     def __call__(self, t_s: float) -> tuple[np.ndarray, np.ndarray]:
         phase = (self._start_s + self._speed * t_s) / self._length_s % 2
         picture = self._pictures[round(min(phase, 2 - phase) * (len(self._pictures) - 1))]
+        picture = cv2.warpAffine(picture, self._place, picture.shape[:2], borderMode=cv2.BORDER_REPLICATE)
         if t_s < STAY_S + 1:
             return picture, ANY
         return picture, only(np.array(State.Engaged)) if self._stays else ~_IDLE

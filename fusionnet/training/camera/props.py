@@ -22,7 +22,7 @@ MAX_ROTATION_DEG = 15
 
 def random_view(rng: np.random.Generator) -> tuple[View, float]:
     """A camera anywhere from a desk to a high ceiling, and how many metres away its visitors are."""
-    distance_m = float(np.exp(rng.uniform(np.log(1.3), np.log(8))))
+    distance_m = float(np.exp(rng.uniform(np.log(1.3), np.log(7))))
     mounted_m = rng.uniform(0.8, min(1.4 + 0.6 * distance_m, 5))
     aimed_m = rng.uniform(0.6, 1.2) + 0.5 * (distance_m < 2)
     width_px = round(CANVAS_HEIGHT_PX * rng.choice([4 / 3, 16 / 9]))
@@ -48,7 +48,8 @@ class Actor:
     """A body with a look: a cut-out photo if one is given, or else a drawn figure in patterned cloth."""
 
     def __init__(self, rng: np.random.Generator, cutout: np.ndarray | None) -> None:
-        self._body = Body(rng, MOVES[rng.integers(len(MOVES))], sway=rng.choice([0, 0.3, 1, 1, 1.5]))
+        moves = MOVES if cutout is None else ("dance", "jump")  # a photo has no arms to wave
+        self._body = Body(rng, moves[rng.integers(len(moves))], sway=rng.choice([0, 0.3, 1, 1, 1.5]))
         self._look = Figure(rng) if cutout is None else Cutout(cutout)
         weave = rng.normal(1, rng.choice([0, 0.1, 0.25]), (32, 32)).astype(np.float32)
         self._cloth = np.clip(weave, 0.3, 1.5)

@@ -30,15 +30,15 @@ def invent_track(rng: np.random.Generator, view: View, distance_m: float, durati
 
     route = Route(spot() if rng.random() < 0.2 else outside())
     route.stay(rng.choice([0.1, rng.uniform(0.3, 4)]), gesture=rng.random())
-    odds = [[4, 3, 1.5, 0.7, 1.5], [0, 8, 0, 0, 0.5], [6, 0.5, 0, 0, 1.5], [1, 1, 4, 2.5, 1]][
-        rng.choice(4, p=[0.35, 0.2, 0.25, 0.2])
+    odds = [[4, 3, 1.5, 0.7, 1.5], [0, 8, 0, 0, 0.5], [6, 0.5, 0, 0, 1.5], [1, 0.5, 6, 2, 1]][
+        rng.choice(4, p=[0.25, 0.17, 0.3, 0.28])
     ]
     while route.duration_s < duration_s + 1:
         match rng.choice(["stay", "wander", "dance", "run", "leave"], p=np.array(odds) / sum(odds)):
             case "stay":
                 route.walk(spot(), pace())
                 for _ in range(rng.integers(1, 5)):  # people shift their feet as they look
-                    route.stay(rng.uniform(1, 4), gesture=rng.choice([0, 0.3, 0.7, 1.0]))
+                    route.stay(rng.uniform(1, 4), gesture=rng.choice([0, 0.3, 0.7, 1.0, 1.3]))
                     route.go(route.here_m + rng.normal(0, 0.07, 2), 0.7, gesture=rng.random())
             case "wander":
                 route.walk(spot(), pace(), gesture=rng.choice([0, 0, 0.6]))
@@ -46,7 +46,7 @@ def invent_track(rng: np.random.Generator, view: View, distance_m: float, durati
             case "dance":
                 route.walk(spot(), pace())
                 route.stay(rng.choice([0, rng.uniform(0.5, 3)]))
-                span_s = rng.uniform(2, 7)
+                span_s = rng.uniform(3, 9)
                 route.go(
                     route.here_m + rng.normal(0, rng.choice([0, 0.1]) * span_s, 2),
                     span_s,

@@ -1,0 +1,58 @@
+"""The docs against the code."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from daemon.cli import main
+from daemon.config import Config
+from daemon.service.worker import Worker
+from fusionnet.offline import classify
+from sensors.files.imu import read_imu
+from sensors.payloads.imu import read_motion
+from sensors.simulator.installation import simulate
+from tests.support.made import jpeg
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def shape(value):
+    return {key: shape(inner) for key, inner in value.items()} if isinstance(value, dict) else None
+
+
+def test_the_example_inputs_are_accepted(tmp_path):
+    assert read_motion(examples("topics.md", "json")[0].encode())[0] == [1_798_898_400_123_000_000]
+    (tmp_path / "imu.csv").write_text(examples("commands.md", "csv")[0])
+    assert len(read_imu(tmp_path / "imu.csv")) == 2
+
+
+def test_the_example_outputs_have_the_real_fields(bundle):
+    _, reading, health = map(json.loads, examples("topics.md", "json"))
+    assert shape(reading) == shape(json.loads(next(classify(simulate([("away", 1)]), bundle)).to_json()))
+    reports = []
+    worker = Worker(
+        Config(), bundle, lambda *_: None, lambda _, report: (reports.append(report), worker.stop())
+    )
+    worker.inbox.put("fusionnet/main/in/camera/door", jpeg())
+    worker.run()
+    assert shape(health) == shape(reports[0].health) | {"scenes": None, "outputs_dropped": None}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_options_exist(page):
+    text = page.read_text()
+    assert [
+        link for link in re.findall(r"\]\((?!http)([^)#]+)", text) if not (page.parent / link).exists()
+    ] == []
+    for name, rest in re.findall(r"fusionnet (demo|run|publish|classify|retrain) ([^#`\n]*)", text):
+        known = {
+            flag for option in main.commands[name].params for flag in option.opts + option.secondary_opts
+        }
+        assert set(re.findall(r"--[\w-]+", rest)) <= known
