@@ -6,7 +6,7 @@ import numpy as np
 
 from fusionnet.inference.pacing import Pacing
 from fusionnet.inference.reading import Reading
-from fusionnet.inference.senses import SENSES, CameraSense, Impression, Sense, softmax
+from fusionnet.inference.senses import SENSES, CameraSense, Impression, Output, Sense, softmax
 from fusionnet.inference.steady import SteadyState
 from fusionnet.model.bundle import Bundle
 from fusionnet.states import State
@@ -116,7 +116,7 @@ class Pipeline:
             if len(self._devices) >= limit:
                 del self._devices[quiet[-1]]  # the newest, so that a flood of names displaces only itself
             stream = Stream(SENSES[kind].kind, self._settings.streams)
-            device = self._devices[kind, name] = _Device(stream, SENSES[kind](self._bundle, stream.reject))
+            device = self._devices[kind, name] = _Device(stream, SENSES[kind](self._bundle, stream))
             return device
         self.refused = Refusals(self.refused.messages + 1, error)
         return None
@@ -142,14 +142,18 @@ class Pipeline:
             if impression := device.sense.at(t_ns):
                 found.setdefault(device.stream.kind, []).append(impression)
         # Among devices of one kind, the livelier evidence wins.
-        chosen = {kind: max(each, key=lambda one: one.output.liveliness) for kind, each in found.items()}
+        chosen = {
+            kind: max(telling, key=lambda pair: pair[0].liveliness)
+            for kind, each in found.items()
+            if (telling := [(one.output, one.position) for one in each if one.output])
+        }
         steady = self._steady
         if chosen:
-            steady.update(self._fuse(chosen), t_ns)
+            steady.update(self._fuse({kind: output for kind, (output, _) in chosen.items()}), t_ns)
         else:
             steady.reset()
         levels = {kind: max((one.level for one in found.get(kind, [])), default=0.0) for kind in KINDS}
-        position = chosen["camera"].position if "camera" in chosen and steady.state != State.Idle else None
+        position = chosen["camera"][1] if "camera" in chosen and steady.state != State.Idle else None
         return Reading(
             t=self._unix_s(t_ns),
             state=steady.state,
@@ -169,12 +173,12 @@ class Pipeline:
             },
         )
 
-    def _fuse(self, chosen: dict[Kind, Impression]) -> np.ndarray:
+    def _fuse(self, outputs: dict[Kind, Output]) -> np.ndarray:
         embeddings, present, sound_alone = (
             np.zeros(shape, np.float32) for shape in self._bundle.fusion.input_shapes
         )
-        for kind, impression in chosen.items():
-            embeddings[0, KINDS.index(kind)], present[0, KINDS.index(kind)] = impression.output.embedding, 1
+        for kind, output in outputs.items():
+            embeddings[0, KINDS.index(kind)], present[0, KINDS.index(kind)] = output.embedding, 1
         sound_alone[:] = self._settings.sound_alone
         return softmax(self._bundle.fusion(embeddings, present, sound_alone)[0][0])
 

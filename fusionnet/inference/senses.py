@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +10,11 @@ import numpy as np
 from fusionnet.inference.sight import Map, Sight, visitor_map
 from fusionnet.model.bundle import Bundle
 from fusionnet.states import State
+from sensors.alignment.stream import Stream
 from sensors.payloads.envelope import PayloadError
 from sensors.payloads.jpeg import decode_frame
 from sensors.preprocessing.blocks import Blocks, Metronome
-from sensors.preprocessing.camera import squared
+from sensors.preprocessing.camera import is_dark, squared
 from sensors.preprocessing.imu import CHANNELS, ImuChain, Series
 from sensors.preprocessing.sound import Contrast, MelStream
 from sensors.samples import SECOND_NS, Frame, Kind, Motion, Sound, Timed
@@ -39,7 +39,7 @@ class Output:
 @dataclass(frozen=True)
 class Impression:
     t_ns: int
-    output: Output
+    output: Output | None  # None from a camera that works but has no light
     level: float  # motion or loudness, from 0 to 1
     position: tuple[float, float] | None = None
 
@@ -49,9 +49,9 @@ class Sense(ABC):
 
     kind: Kind
 
-    def __init__(self, bundle: Bundle, reject: Callable[[PayloadError], None]) -> None:
+    def __init__(self, bundle: Bundle, stream: Stream) -> None:
         self._bundle = bundle
-        self._reject = reject
+        self._stream = stream
         self._branch = bundle.branches[self.kind]
         self.restart()
 
@@ -94,10 +94,10 @@ class Sense(ABC):
 class CameraSense(Sense):
     kind = "camera"
     _FULL_MOTION = 0.5  # pictures a second
-    _BLIND_NS = 3 * SECOND_NS // 2  # how long frames may fail to decode before the camera is left out
+    _HOLD_NS = 3 * SECOND_NS  # how long the last look stands in for frames that are dark or broken
 
-    def __init__(self, bundle: Bundle, reject: Callable[[PayloadError], None]) -> None:
-        super().__init__(bundle, reject)
+    def __init__(self, bundle: Bundle, stream: Stream) -> None:
+        super().__init__(bundle, stream)
         self._sight = Sight(bundle.cnn, bundle.settings.camera)  # the empty room outlasts a restart
         self._looked_ns = 0
         self._position: tuple[float, float] | None = None
@@ -105,31 +105,38 @@ class CameraSense(Sense):
     def restart(self) -> None:
         super().restart()
         self._metronome = Metronome(self._bundle.settings.steps_per_s)
-        self.frame: Frame | None = None  # the newest one that decoded
+        self.frame: Frame | None = None  # the newest one that was looked at
 
     def consume(self, samples: list[Timed]) -> None:
         for timed in samples:
             assert isinstance(timed.sample, Frame)
             if steps := self._metronome.steps(timed.captured_ns):
-                try:
-                    self._look(timed.sample, timed.captured_ns, steps)
-                except PayloadError as error:
-                    self._reject(error)
-                    if timed.captured_ns - self._looked_ns > self._BLIND_NS:
-                        self.restart()
-                    continue
-            if self._output:
+                self._take(timed.sample, timed.captured_ns, steps)
+            if self._output or self._stream.dark:
                 self._impressions.append(
                     Impression(timed.captured_ns, self._output, self._level, self._position)
                 )
 
-    def _look(self, frame: Frame, captured_ns: int, steps: int) -> None:
+    def _take(self, frame: Frame, captured_ns: int, steps: int) -> None:
+        """Darkness is no evidence of an empty room, and must not be learned as one."""
         size = self._bundle.settings.camera.size_px
-        picture = squared(decode_frame(frame, size), size)
+        try:
+            picture = squared(decode_frame(frame, size), size)
+        except PayloadError as error:
+            self._stream.reject(error)
+            self._stream.dark = False
+        else:
+            self._stream.dark = is_dark(picture)
+            if not self._stream.dark:
+                self._look(picture, captured_ns, steps)
+                self.frame, self._looked_ns = frame, captured_ns
+        if self._output and captured_ns - self._looked_ns > self._HOLD_NS:
+            self.restart()
+
+    def _look(self, picture: np.ndarray, captured_ns: int, steps: int) -> None:
         maps = self._sight.look(picture, (captured_ns - self._looked_ns) / SECOND_NS)
         for _ in range(steps):
             self._step(maps)
-        self.frame, self._looked_ns = frame, captured_ns
         weight = visitor_map(maps[Map.PERSON], maps[Map.NOVELTY]) ** 2
         total, centres = float(weight.sum()), (np.arange(len(weight)) + 0.5) / len(weight)
         self._level = min(float((weight * maps[Map.SPEED]).sum()) / (total + 1) / self._FULL_MOTION, 1)

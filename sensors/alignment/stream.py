@@ -25,6 +25,7 @@ class StreamSettings:
 @dataclass(frozen=True)
 class DeviceHealth:
     live: bool
+    dark: bool
     rate_hz: float  # frames, or samples, a second
     lateness_ms: float | None
     clock_offset_ms: float | None
@@ -45,6 +46,7 @@ class _Delivery:
 class Stream:
     def __init__(self, kind: Kind, settings: StreamSettings) -> None:
         self.kind = kind
+        self.dark = False  # set by whoever looks at the frames
         self.buffer = ReorderBuffer(settings.buffer_ns)
         self._bare_pcm = settings.bare_pcm
         self._clock, self._counting, self._pace = DeviceClock(), CountingClock(), Pace()
@@ -89,6 +91,7 @@ class Stream:
         lateness = [delivery.lateness_ns for delivery in recent if delivery.lateness_ns is not None]
         return DeviceHealth(
             live=bool(recent),
+            dark=self.dark,
             rate_hz=round(samples * SECOND_NS / span_ns, 1) if span_ns else 0.0,
             lateness_ms=_ms(median(lateness)) if lateness else None,
             clock_offset_ms=_ms(self._clock.error_ns or 0) if lateness else None,

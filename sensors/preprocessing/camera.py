@@ -18,6 +18,13 @@ def squared(picture: np.ndarray, size_px: int) -> np.ndarray:
     return cv2.resize(picture, (size_px, size_px))
 
 
+def is_dark(picture: np.ndarray) -> bool:
+    """Whether there is too little light to make anything out, once sensor noise is averaged away."""
+    if max(cv2.mean(picture)) > 2 * DARKEST_MEAN:
+        return False
+    return bool(cv2.resize(picture, (28, 28), interpolation=cv2.INTER_AREA).std((0, 1)).max() < 1.5)
+
+
 def normalised(picture: np.ndarray, settings: CameraSettings) -> np.ndarray:
     """(size, size, 3) RGB bytes to (3, size, size) floats, normalised per channel.
 
