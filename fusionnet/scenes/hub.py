@@ -29,7 +29,7 @@ def find_weights(folder: Path | None = None, on_progress: Callable[[int], None] 
 
 
 def _download(on_progress: Callable[[int], None] | None) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.utils.tqdm import tqdm
 
     class Progress(tqdm):
@@ -44,6 +44,8 @@ def _download(on_progress: Callable[[int], None] | None) -> Path:
 
     logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)  # it logs every retry
     try:
+        # One attempt first: offline, the download would spend half a minute on retries.
+        get_hf_file_metadata(hf_hub_url(REPOSITORY, FILE, revision=REVISION), token=False)
         bar = Progress if on_progress else None
         return Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION, token=False, tqdm_class=bar))
     except Exception as error:  # the client lets through the errors of whichever HTTP library it is using

@@ -10,6 +10,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 NEEDED = (
+    "coco-people/images",
+    "coco-people/images.csv",
     "coco-people/people.csv",
     "people-clips/home",
     "people-clips/signing",

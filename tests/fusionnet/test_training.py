@@ -59,7 +59,7 @@ def test_a_visitor_is_engaged_after_two_seconds_in_one_spot():
 
 def test_retraining_makes_a_bundle_that_serves_from_the_train_sets_alone(data, tmp_path):
     few = tmp_path / "data"
-    for name in (*datasets.NEEDED, "coco-people/images"):
+    for name in set(datasets.NEEDED) - {"coco-people/images.csv"}:
         (few / name).parent.mkdir(parents=True, exist_ok=True)
         (few / name).symlink_to(data / name)
     rows = (data / "coco-people/images.csv").read_text().splitlines()
