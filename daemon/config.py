@@ -127,10 +127,7 @@ def load_config(path: Path | None = None, options: dict[str, Any] | None = None)
     except SettingsError as error:
         form = f"{PREFIX}SECTION{NESTING}KEY"
         raise SetupError(f'environment: {error}; name variables {form}, and write lists as ["a"]') from error
-    for name in map(str.lower, os.environ):  # pydantic-settings passes over a misspelt section
-        section, nested, key = name.removeprefix(PREFIX.lower()).partition(NESTING)
-        if name.startswith(PREFIX.lower()) and nested and section not in Config.model_fields:
-            raise SetupError(f"{name.upper()}: no such setting; {_suggestion([section, key])}")
+    _refuse_misspelt_variables()
     from_options: dict[str, Any] = {}
     for dotted, value in (options or {}).items():
         if value is not None:
@@ -152,6 +149,18 @@ def load_config(path: Path | None = None, options: dict[str, Any] | None = None)
         for section, settings in layer.model_dump(exclude_unset=True).items():
             merged.setdefault(section, {}).update(settings)
     return Config.model_validate(merged)
+
+
+def _refuse_misspelt_variables() -> None:
+    """pydantic-settings passes over a wrong section or a single underscore in silence."""
+    for name in os.environ:
+        if name.upper().startswith(PREFIX):
+            setting = name[len(PREFIX) :].lower()
+            section, nested, key = setting.partition(NESTING)
+            if nested and section not in Config.model_fields:
+                raise SetupError(f"{name}: no such setting; {_suggestion([section, key])}")
+            if (meant := setting.replace("_", ".", 1)) in KEYS:
+                raise SetupError(f"{name}: did you mean {PREFIX}{meant.replace('.', NESTING).upper()}?")
 
 
 def _read(path: Path) -> str:

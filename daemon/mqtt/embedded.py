@@ -12,6 +12,8 @@ from daemon.child import Child, ChildEndedError, child, follow_parent, tell_pare
 from daemon.errors import SetupError
 from daemon.mqtt.address import LOOPBACK
 
+_STUCK_S = 5
+
 
 @asynccontextmanager
 async def embedded_broker(port: int) -> AsyncIterator[Child]:
@@ -34,9 +36,28 @@ async def next_word(process: Child) -> dict[str, int]:
         raise SetupError(f"the embedded broker stopped ({error}); start the daemon again") from error
 
 
+async def _drop_if_stuck(transport: asyncio.WriteTransport) -> None:
+    """amqtt queues without limit for a subscriber that has stopped reading, such as a paused patch."""
+    stuck_s = 0
+    while stuck_s < _STUCK_S:
+        await asyncio.sleep(1)
+        stuck_s = stuck_s + 1 if transport.get_write_buffer_size() else 0
+    transport.abort()
+
+
 async def _serve(port: int) -> None:
     from amqtt.broker import Broker
     from amqtt.errors import BrokerError
+
+    class Guarded(Broker):  # type: ignore[misc]
+        async def stream_connected(
+            self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, listener_name: str
+        ) -> None:
+            guard = asyncio.create_task(_drop_if_stuck(writer.transport))
+            try:
+                await super().stream_connected(reader, writer, listener_name)
+            finally:
+                guard.cancel()
 
     logging.disable()  # amqtt logs a traceback for every client that leaves without a goodbye
     config = {
@@ -44,7 +65,7 @@ async def _serve(port: int) -> None:
         "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
     }
     try:
-        await Broker(config).start()
+        await Guarded(config).start()
     except BrokerError as error:
         if not isinstance(error.__cause__, OSError):
             raise

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import secrets
 import socket
+import time
 from collections.abc import Awaitable, Callable
 
 import aiomqtt
@@ -14,6 +15,7 @@ from daemon.mqtt.address import Address
 log = logging.getLogger(__name__)
 
 RETRY_S = 1
+_QUIET_S = 60  # between two reports of a lost connection
 _KEEPALIVE_S = 10  # a broker sends the will after one and a half of these
 _REFUSED_LOGIN = (4, 5, 134, 135)  # as MQTT 3.1.1 and 5 number them
 
@@ -68,6 +70,7 @@ class Link:
     def __init__(self, address: Address) -> None:
         self.address = address
         self._trouble: str | None = None
+        self._quiet_until_s = 0.0
 
     async def keep(
         self,
@@ -88,6 +91,11 @@ class Link:
                     self._trouble = None
                     return await session(client)
             except aiomqtt.MqttError as error:
+                if connected and time.monotonic() >= self._quiet_until_s:
+                    log.warning(
+                        "lost the connection to the broker at %s; its own log may say why", self.address
+                    )
+                    self._quiet_until_s = time.monotonic() + _QUIET_S
                 if not connected and (trouble := explain(error, self.address)) != self._trouble:
                     log.warning("%s; trying again until it answers", trouble)
                     self._trouble = trouble

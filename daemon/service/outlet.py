@@ -19,6 +19,7 @@ MAX_WAITING = 128  # about four seconds of readings; past that the oldest are dr
 class Outlet:
     def __init__(self, space: str) -> None:
         self.connected = False
+        self._started = False
         self._space = space
         # In the order of publishing: whoever trusts `status` must already have the `state` that goes with it.
         self._retained: dict[str, str | None] = {
@@ -29,7 +30,7 @@ class Outlet:
         self._on_broker: dict[str, str | None] = {}
         self._waiting: deque[tuple[str, str]] = deque(maxlen=MAX_WAITING)
         self._dropped = 0
-        self._news = asyncio.Event()
+        self._news, self._closing = asyncio.Event(), asyncio.Event()
 
     def reading(self, reading: Reading) -> None:
         status = "online" if reading.has_input else "no-input"
@@ -41,46 +42,52 @@ class Outlet:
 
     def close(self) -> None:
         """Publishes Idle, then `offline`, after which `run` returns."""
-        self._retained.update(state=State.Idle.name, status="offline")
-        self._on_broker.pop("state", None)
-        self._waiting.clear()
-        self._news.set()
+        self._closing.set()
 
     async def run(self, link: Link) -> None:
         will = aiomqtt.Will(output_topic(self._space, "status"), "offline", qos=1, retain=True)
         await link.keep(self._session, will, self._found_scene)
 
     def _queue(self, name: str, payload: str) -> None:
-        self._dropped += not self.connected or len(self._waiting) == MAX_WAITING
+        self._dropped += (self._started and not self.connected) or len(self._waiting) == MAX_WAITING
         if self.connected:  # nobody wants a backlog after an outage
             self._waiting.append((name, payload))
         self._news.set()
 
     def _found_scene(self, message: aiomqtt.Message) -> None:
         """An earlier run's label is still on the broker, and has to be replaced or cleared."""
-        if message.retain and message.payload and "scene" not in self._on_broker:
+        # amqtt also hands over retained messages that were never asked for.
+        ours = message.topic.value == output_topic(self._space, "scene")
+        if ours and message.retain and message.payload and "scene" not in self._on_broker:
             self._on_broker["scene"] = "stale"
             self._news.set()
 
     async def _session(self, client: aiomqtt.Client) -> None:
-        self._on_broker, self.connected = {}, True
+        self._on_broker, self.connected, self._started = {}, True, True
         try:
-            await client.subscribe(output_topic(self._space, "scene"))
-            await first_of(self._send(client), until_lost(client))
+            await first_of(self._send(client), until_lost(client), self._closing.wait())
+            # Both are written before either is awaited: a clean disconnect cancels the will, so a
+            # stalled broker must find them ahead of it.
+            await asyncio.gather(
+                self._retain(client, "state", State.Idle.name), self._retain(client, "status", "offline")
+            )
         finally:
             self.connected = False
             self._waiting.clear()
 
     async def _send(self, client: aiomqtt.Client) -> None:
-        while self._on_broker.get("status") != "offline":
+        await client.subscribe(output_topic(self._space, "scene"))
+        while not self._closing.is_set():
             self._news.clear()
-            if name := next(
-                (name for name, value in self._retained.items() if value != self._on_broker.get(name)), None
-            ):
-                value = self._on_broker[name] = self._retained[name]
-                await client.publish(output_topic(self._space, name), value, qos=1, retain=True)
+            changed = [name for name, value in self._retained.items() if value != self._on_broker.get(name)]
+            if changed:
+                await self._retain(client, changed[0], self._retained[changed[0]])
             elif self._waiting:
                 name, payload = self._waiting.popleft()
                 await client.publish(output_topic(self._space, name), payload)
             else:
                 await self._news.wait()
+
+    async def _retain(self, client: aiomqtt.Client, name: str, value: str | None) -> None:
+        self._on_broker[name] = value
+        await client.publish(output_topic(self._space, name), value, qos=1, retain=True)

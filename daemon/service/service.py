@@ -9,6 +9,7 @@ from typing import Any
 import aiomqtt
 
 from daemon.config import Config
+from daemon.errors import SetupError
 from daemon.mqtt.embedded import embedded_broker, next_word
 from daemon.mqtt.link import Link, until_lost
 from daemon.service.outlet import Outlet
@@ -21,7 +22,7 @@ from sensors.topics import ALL_INPUTS
 
 log = logging.getLogger(__name__)
 
-_GOODBYE_S = 3  # after which the wills say `offline` instead
+_GOODBYE_S = 3  # how long to wait for the broker to acknowledge it
 
 
 class Service:
@@ -60,7 +61,8 @@ class Service:
             )
 
     async def _listen(self, client: aiomqtt.Client) -> None:
-        await client.subscribe(ALL_INPUTS)
+        if (await client.subscribe(ALL_INPUTS))[0] != 0:  # the quality of service granted, or an error
+            raise SetupError(f"the broker does not let this login subscribe to {ALL_INPUTS}; check its ACL")
         if not self.listening.is_set():
             log.info("listening for %s on %s", ALL_INPUTS, self._link.address)
         self.listening.set()

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from sensors.preprocessing.sound import Contrast, MelStream
 from sensors.samples import SECOND_NS, Frame, Kind, Motion, Sound, Timed
 
 _HISTORY = 1500  # impressions; enough for the longest batch, or for a camera that is seconds behind
-_RELEASE_S = 0.15  # how fast a level falls after a peak, so that a clap between two readings still shows
+_RELEASE_S = 0.15  # how fast a level falls after a peak
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -66,11 +66,17 @@ class Sense(ABC):
     def consume(self, samples: list[Timed]) -> None: ...
 
     def at(self, t_ns: int) -> Impression | None:
-        """The impression at a time, or the newest before it. Times must not go back."""
-        history = self._impressions
+        """The impression at a time or the newest before it, with the peak level since the last call.
+
+        Times must not go back.
+        """
+        history, peak = self._impressions, 0.0
         while len(history) > 1 and history[1].t_ns <= t_ns:
             history.popleft()
-        return history[0] if history and history[0].t_ns <= t_ns else None
+            peak = max(peak, history[0].level)
+        if not history or history[0].t_ns > t_ns:
+            return None
+        return replace(history[0], level=peak) if peak > history[0].level else history[0]
 
     def _step(self, features: np.ndarray) -> None:
         embedding, logits, self._memory = self._branch(features[None, None], self._memory)

@@ -61,6 +61,19 @@ class Bundle:
                 f"{folder} is damaged; copy it again ({' '.join(str(error).split())})"
             ) from error
 
+        if not self._fits_together():
+            raise BundleError(f"{folder}: the settings in {MANIFEST} are not those that it was trained with")
+
+    def _fits_together(self) -> bool:
+        settings, sound = self.settings, self.settings.sound
+        return (
+            min(settings.steps_per_s, sound.hop_samples) > 0
+            and self.cnn.input_shapes[0][-1] == settings.camera.size_px
+            and self.branches["mic"].input_shapes[0][-2:] == (settings.hops_per_step, sound.mel_bins)
+            and self.branches["imu"].input_shapes[0][-2] == settings.imu_samples_per_step
+            and self.mel_filterbank.shape == (sound.mel_bins, sound.window_samples // 2 + 1)
+        )
+
     @property
     def settings(self) -> Preprocessing:
         return self.manifest.preprocessing

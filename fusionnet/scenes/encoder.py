@@ -31,7 +31,7 @@ class SceneEncoder:
             self._graph = Graph(GRAPH.read_bytes(), options)
         except DAMAGE as error:
             raise SceneError(
-                f"{weights} is not {REPOSITORY}; delete it, and run: fusionnet models fetch"
+                f"{weights.resolve()} is not {REPOSITORY}; delete it, and run: fusionnet models fetch"
             ) from error
         vectors = load_file(LABEL_VECTORS)
         self._labels = np.array([vectors[label] for label in LABELS], np.float32)

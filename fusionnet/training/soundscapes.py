@@ -99,12 +99,19 @@ def compose_sound(
     shift = int(rng.choice([-1, 1]) * rng.uniform(0.05, 0.2) * _RATE_HZ)
     mix = np.roll(visitors, shift) + _room(rng, shelf, length) + rng.normal(0, rng.uniform(0, 0.5), length)
     mix = signal.lfilter([1, rng.uniform(-0.8, 0.8)], 1, mix) * log_uniform(rng, 5e-5, 5e-3)
+    allowed = with_grace(only(states), 9, 14)
+    if rng.random() < 0.3:  # a mute or a jump in gain, after which the same room is as idle as before
+        start_s = rng.choice([0, rng.uniform(0, 8)])
+        end_s = start_s + log_uniform(rng, 0.1, 4)
+        mix[int(start_s * _RATE_HZ) : int(end_s * _RATE_HZ)] *= rng.choice([0, log_uniform(rng, 0.003, 0.3)])
+        muted = allowed[int(start_s * settings.steps_per_s) : int((end_s + 0.5) * settings.steps_per_s)]
+        muted |= muted[:, State.Exploratory :].any(1, keepdims=True)
     heard = Sound((np.round(mix.clip(-1, 1) * 32768) / 32768).astype(np.float32), _RATE_HZ)
 
     mel = MelStream(settings.sound, filterbank).push(heard, 0).mel
     contrast = Contrast(settings.steps_per_s)
     blocks = Blocks(settings.hops_per_step, settings.sound.mel_bins).push(mel)[0][:steps]
-    return np.array([contrast.step(block) for block in blocks], np.float16), with_grace(only(states), 9, 14)
+    return np.array([contrast.step(block) for block in blocks], np.float16), allowed
 
 
 def _room(rng: np.random.Generator, shelf: SoundShelf, length: int) -> np.ndarray:
@@ -113,7 +120,9 @@ def _room(rng: np.random.Generator, shelf: SoundShelf, length: int) -> np.ndarra
     if rng.random() < 0.5:
         source = rng.choice(3, p=[0.4, 0.4, 0.2])
         clips = [shelf.steady, shelf.music, [sounds.room_tone(rng, length, _RATE_HZ)]][source]
-        extra = _played(rng, clips, length, 0.25) * log_uniform(rng, 0.5, 12)
+        extra = _played(rng, clips, length, 0.25) * log_uniform(
+            rng, 0.5, 12 if source == 1 or rng.random() < 0.7 else 40
+        )
         start = int(rng.integers(length)) if rng.random() < 0.5 else 0
         add_at(room, start, extra[: rng.integers(length)] if rng.random() < 0.2 else extra)
     return np.asarray(room)

@@ -6,6 +6,7 @@ from sensors.samples import MILLISECOND_NS, SECOND_NS
 
 TRUSTED_NS = 2 * SECOND_NS  # a stamp this close to its arrival comes from a synchronised clock
 _STEP_NS = 3 * SECOND_NS // 2  # no working network adds this much delay, so the clock has stepped
+_BACKLOG_NS = 5 * SECOND_NS  # how long a trusted clock may seem wrong while a stalled link catches up
 _MAX_DRIFT = 200e-6  # cheap crystals stay within about 100 ppm
 
 
@@ -16,14 +17,24 @@ class DeviceClock:
         self.error_ns: int | None = None  # how far the device is ahead of Unix time; None while trusted
         self._offset_ns = 0
         self._last_arrival_ns = 0
+        self._last_stamp_ns = 0
+        self._trusted = False
+        self._overdue_ns: int | None = None  # since when stamps have been too far from their arrival
 
     def offset_ns(self, newest_stamp_ns: int, arrival_ns: int, epoch_ns: int) -> int:
         """What to add to this payload's stamps. `epoch_ns` is the Unix time at monotonic time 0."""
         observed_ns = arrival_ns - newest_stamp_ns
         estimating = self.error_ns is not None
+        follows = 0 <= newest_stamp_ns - self._last_stamp_ns < TRUSTED_NS
+        self._last_stamp_ns = newest_stamp_ns
         # Trust is harder to regain than to keep, or a clock at the limit would jump back and forth.
         if abs(observed_ns + epoch_ns) <= (TRUSTED_NS // 2 if estimating else TRUSTED_NS):
-            self.error_ns = None
+            self.error_ns, self._trusted, self._overdue_ns = None, True, None
+            return -epoch_ns
+        if self._overdue_ns is None:
+            self._overdue_ns = arrival_ns
+        self._trusted &= follows and arrival_ns - self._overdue_ns < _BACKLOG_NS
+        if self._trusted:
             return -epoch_ns
         # Delay only ever adds, so the smallest offset seen is the truest.
         drifted_ns = self._offset_ns + round(_MAX_DRIFT * (arrival_ns - self._last_arrival_ns))
@@ -32,6 +43,18 @@ class DeviceClock:
         self._last_arrival_ns = arrival_ns
         self.error_ns = -epoch_ns - self._offset_ns
         return self._offset_ns
+
+
+class Repeats:
+    """Spots a device whose stamps are too coarse to tell its samples apart, such as whole seconds."""
+
+    def __init__(self) -> None:
+        self._recent_ns: deque[int] = deque(maxlen=16)
+
+    def too_many(self, stamps_ns: list[int]) -> bool:
+        self._recent_ns.extend(stamps_ns)
+        # A few are forgiven, since a message may simply be delivered twice.
+        return len(self._recent_ns) >= 2 * len(set(self._recent_ns)) + 2
 
 
 class CountingClock:

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 from statistics import median
 
-from sensors.alignment.clocks import CountingClock, DeviceClock, Pace
+from sensors.alignment.clocks import CountingClock, DeviceClock, Pace, Repeats
 from sensors.alignment.reorder import ReorderBuffer
 from sensors.payloads.envelope import MAX_BYTES, PayloadError, unwrap
 from sensors.payloads.imu import read_motion
@@ -50,6 +50,7 @@ class Stream:
         self.buffer = ReorderBuffer(settings.buffer_ns)
         self._bare_pcm = settings.bare_pcm
         self._clock, self._counting, self._pace = DeviceClock(), CountingClock(), Pace()
+        self._repeats = Repeats()
         self._deliveries: deque[_Delivery] = deque(maxlen=100)
         self._gaps_ns: deque[int] = deque(maxlen=5)
         self._live_until_ns: int | None = None
@@ -101,6 +102,13 @@ class Stream:
             last_error=self._last_error,
         )
 
+    def _tell_apart(self, stamps_ns: list[int]) -> bool:
+        if coarse := self._repeats.too_many(stamps_ns):
+            self._last_error = (
+                "timestamps repeat, so they are ignored; give each sample its own, with decimals"
+            )
+        return not coarse
+
     def _decode(self, payload: bytes, arrival_ns: int, epoch_ns: int) -> tuple[list[Timed], _Delivery]:
         if not payload:
             raise PayloadError("the payload is empty")
@@ -113,7 +121,7 @@ class Stream:
         sample = sound or read_frame(data)
         count, duration_ns = (len(sound.samples), sound.duration_ns) if sound else (1, 0)
         lateness_ns = None
-        if stamp_ns is not None:
+        if stamp_ns is not None and self._tell_apart([stamp_ns]):
             start_ns = stamp_ns + self._clock.offset_ns(stamp_ns + duration_ns, arrival_ns, epoch_ns)
             lateness_ns = arrival_ns - (start_ns + duration_ns)
         elif sound:
@@ -125,7 +133,7 @@ class Stream:
     def _decode_motion(self, payload: bytes, arrival_ns: int, epoch_ns: int) -> tuple[list[Timed], _Delivery]:
         stamps_ns, samples = read_motion(payload)
         count, lateness_ns = len(samples), None
-        if stamps_ns:
+        if stamps_ns and self._tell_apart(stamps_ns):
             offset_ns = self._clock.offset_ns(max(stamps_ns), arrival_ns, epoch_ns)
             times_ns = [stamp_ns + offset_ns for stamp_ns in stamps_ns]
             lateness_ns = arrival_ns - max(times_ns)

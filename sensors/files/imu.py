@@ -114,7 +114,8 @@ def _header(lines: list[str]) -> tuple[int, str, list[str]]:
 
 
 def _names(cells: list[str]) -> list[str]:
-    return [_ALIASES.get(name := cell.strip().lower(), name) for cell in cells]
+    names = [cell.strip().lower() for cell in cells]
+    return names if "t" in names else [_ALIASES.get(name, name) for name in names]
 
 
 def _number(cell: str) -> float | str:

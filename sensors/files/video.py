@@ -1,15 +1,18 @@
 """Video files."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from av.format import Flags
 
 from sensors.files.errors import FileError
 from sensors.files.media import open_media
 from sensors.samples import SECOND_NS
 
 LONGEST_SIDE_PX = 1280  # larger pictures are shrunk, as the network sees far less
+_SEAM_S = 10
 
 
 def read_pictures(path: Path) -> Iterator[tuple[int, np.ndarray]]:
@@ -18,17 +21,21 @@ def read_pictures(path: Path) -> Iterator[tuple[int, np.ndarray]]:
         if not container.streams.video:
             raise FileError(f"{path} has no video")
         stream = container.streams.video[0]
-        first_s = None
-        for index, frame in enumerate(container.decode(stream)):
-            t_s = index / float(stream.guessed_rate or 25) if frame.pts is None else frame.time
-            first_s = t_s if first_s is None else first_s
+        period_s = 1 / float(stream.guessed_rate or 25)
+        # In formats made for joining, such as MPEG-TS, a leap is a seam and not a pause.
+        longest_s = _SEAM_S if Flags(container.format.flags) & Flags.ts_discont else math.inf
+        t_s, stamp_s = 0.0, None
+        for frame in container.decode(stream):
+            previous_s, stamp_s = stamp_s, math.nan if frame.pts is None else frame.time
+            if previous_s is not None:
+                t_s += stamp_s - previous_s if 0 < stamp_s - previous_s < longest_s else period_s
             shrink = min(LONGEST_SIDE_PX / max(frame.width, frame.height), 1)
             rgb = frame.to_ndarray(
                 width=round(frame.width * shrink), height=round(frame.height * shrink), format="rgb24"
             )
             yield (
-                round((t_s - first_s) * SECOND_NS),
+                round(t_s * SECOND_NS),
                 np.ascontiguousarray(np.rot90(rgb, round(frame.rotation / 90))),
             )
-    if first_s is None:
+    if stamp_s is None:
         raise FileError(f"{path} has no frames")

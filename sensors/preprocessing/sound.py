@@ -71,6 +71,8 @@ class Contrast:
         """(hops, bins) to (2, hops, bins): the level above the noise floor, and the spectrum's shape."""
         level_db = 10 * np.log10(block + _SILENCE)
         steady_db = 10 * np.log10(block.mean(0) + _SILENCE)
-        self._floor_db = np.minimum(self._floor_db + self._rise_db, steady_db)
-        both = np.stack([level_db - self._floor_db, level_db - level_db.mean()])
+        floor_db = np.minimum(self._floor_db + self._rise_db, steady_db)
+        if block.max(1).min() > _SILENCE:  # a mute or a dropout says nothing about the room
+            self._floor_db = floor_db
+        both = np.stack([level_db - floor_db, level_db - level_db.mean()])
         return np.asarray(np.clip(both / 20, -2, 3), np.float32)

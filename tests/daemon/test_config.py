@@ -63,7 +63,8 @@ def test_a_bad_file_names_the_key_and_the_fix(tmp_path, text, message):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("MIC__RATE_HZ", "5"), ("MIC__RATE", "8000"), ("BROKR__URL", "mqtt://x")]
+    ("name", "value"),
+    [("MIC__RATE_HZ", "5"), ("MIC__RATE", "8000"), ("BROKR__URL", "mqtt://x"), ("BROKER_URL", "mqtt://x")],
 )
 def test_a_bad_variable_is_named(monkeypatch, name, value):
     monkeypatch.setenv(f"FUSIONNET_{name}", value)

@@ -1,3 +1,5 @@
+import signal
+
 import psutil
 import pytest
 
@@ -51,6 +53,8 @@ def test_sigterm_publishes_idle_then_offline_for_every_space(served):
         assert said[-2:] == ["Idle", "offline"]
     assert not any(child.is_running() for child in children)
     assert len(daemon.output().splitlines()) == 1
+    assert client.texts("annex/scene") == []
+    assert client.json("main/health")[-1]["outputs_dropped"] == 0
 
 
 def test_malformed_payloads_are_counted_explained_and_skipped(served):
@@ -102,6 +106,7 @@ def test_the_daemon_waits_for_its_broker_and_outlives_it(mosquitto, processes):
     eventually(lambda: daemon.output().count("cannot reach") == 3)
     daemon.terminate()
     assert daemon.wait(10) == 0
+    assert daemon.output().count("lost the connection") == 1
     assert "Traceback" not in daemon.output()
 
 
@@ -147,3 +152,29 @@ def test_without_the_scene_model_states_flow_and_health_says_what_to_run(mosquit
         assert client.last("main/state") == "Active"
         eventually(lambda: "fusionnet models fetch" in client.health()["scenes"])
         assert client.last("main/scene") is None
+
+
+def test_stopping_while_the_broker_is_stalled_still_leaves_offline(mosquitto, processes):
+    daemon = processes.daemon("--broker", mosquitto.url)
+    with Client(mosquitto.port) as client:
+        client.play(SHAKE)
+        mosquitto.process.send_signal(signal.SIGSTOP)
+        daemon.terminate()
+        assert daemon.wait(20) == 0
+        mosquitto.process.send_signal(signal.SIGCONT)
+        eventually(lambda: client.last("main/status") == "offline")
+
+
+def test_the_embedded_broker_drops_a_subscriber_that_stops_reading(processes):
+    daemon = processes.daemon("--port", port := free_port())
+    (broker,) = psutil.Process(daemon.pid).children()
+    with Client(port) as client, Client(port, topics=["in/#"]) as frozen:
+        frozen_port = frozen.freeze()
+
+        def is_dropped():
+            client.publish("main/in/camera/big", jpeg() + bytes(100_000))
+            return frozen_port not in [one.raddr.port for one in broker.net_connections() if one.raddr]
+
+        assert not is_dropped()
+        eventually(is_dropped)
+        assert client.health()["devices"]["camera/big"]["messages"] > 10

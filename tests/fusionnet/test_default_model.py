@@ -1,14 +1,16 @@
 """What the shipped weights do, through the whole pipeline."""
 
+import numpy as np
 import pytest
 
 from fusionnet.evaluation.spans import accuracy, changes, script_spans
 from fusionnet.offline import classify
 from fusionnet.states import State
-from sensors.feed import Message
-from sensors.samples import KINDS
+from sensors.feed import Message, mic_feed
+from sensors.samples import KINDS, Sound
 from sensors.simulator.installation import simulate
 from sensors.simulator.script import VISIT
+from sensors.simulator.sounds import room_tone
 from tests.support.made import MS
 
 
@@ -45,3 +47,11 @@ def test_a_visitor_who_freezes_for_minutes_stays_engaged(bundle):
     arrival = list(simulate([("away", 2), ("walk", 4), ("stay", 4)], kinds=["camera"]))
     frozen = [Message("camera", ms * MS, [ms * MS], arrival[-1].data) for ms in range(10_000, 600_000, 1000)]
     assert between(heard(bundle, arrival + frozen), 9.5, 600) == {State.Engaged}
+
+
+@pytest.mark.parametrize(("from_s", "gain"), [(0, 0), (3, 0), (3, 0.02)])
+def test_a_dropout_in_the_sound_of_an_empty_room_wakes_nothing(bundle, from_s, gain):
+    tone = 0.01 * room_tone(np.random.default_rng(0), 30 * 44_100, 44_100)
+    tone[from_s * 44_100 :][:22_050] *= gain
+    moments = heard(bundle, mic_feed(Sound(chunk, 44_100) for chunk in np.split(tone, 300)))
+    assert between(moments, 0, 30) == {State.Idle}

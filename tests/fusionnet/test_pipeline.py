@@ -9,7 +9,7 @@ from fusionnet.inference.pipeline import Pipeline, PipelineSettings
 from fusionnet.states import State
 from sensors.payloads.envelope import unwrap
 from sensors.simulator.installation import simulate
-from tests.support.made import MS, S, flash_clap_and_tap, imu, jpeg
+from tests.support.made import MS, S, flash_clap_and_tap, imu, jpeg, pcm
 
 SCRIPT = [("away", 2), ("walk", 4), ("stay", 5), ("dance", 3)]
 
@@ -171,3 +171,14 @@ def test_a_wrong_topic_is_explained(bundle, kind, device, cause):
     pipeline, _ = run(bundle, [(0, kind, device, jpeg())])
     assert pipeline.refused.messages == 1
     assert cause in pipeline.refused.last_error
+
+
+@pytest.mark.parametrize("chunk_ms", [20, 500, 1000])
+def test_a_clap_shows_in_loudness_however_long_the_chunks(bundle, chunk_ms):
+    sound = np.random.default_rng(0).normal(0, 0.001, 3 * 44_100)
+    sound[50_000:51_000] *= 100
+    chunks = np.split(sound, 3000 // chunk_ms)
+    _, readings = run(
+        bundle, [(n * chunk_ms * MS, "mic", "a", pcm(chunk)) for n, chunk in enumerate(chunks, 1)]
+    )
+    assert max(reading.loudness for reading in readings) == pytest.approx(2 / 3, abs=0.02)

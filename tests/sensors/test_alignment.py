@@ -131,3 +131,24 @@ def test_health_gives_rate_lateness_and_the_last_error():
         1,
         "the payload is empty",
     )
+
+
+def test_a_backlog_after_a_stall_keeps_its_times():
+    sent_ns = np.arange(0, 10 * S, 10 * MS)
+    arrivals_ns = np.where(sent_ns < S, sent_ns, np.maximum(sent_ns, 3500 * MS + (sent_ns - S) // 5))
+    deliveries = [
+        (int(at_ns), imu(EPOCH_NS / S + t_ns / S)) for t_ns, at_ns in zip(sent_ns, arrivals_ns, strict=True)
+    ]
+    assert times_of("imu", deliveries).tolist() == sent_ns.tolist()
+
+
+@pytest.mark.parametrize(
+    "stamp_s", [lambda t_s: EPOCH_NS // S + int(t_s), lambda _: 5], ids=["whole", "constant"]
+)
+def test_stamps_that_repeat_are_set_aside_and_explained(stamp_s):
+    stream = Stream("imu", StreamSettings())
+    for n in range(500):
+        stream.receive(imu(stamp_s(n / 100)), n * 10 * MS, EPOCH_NS)
+    times_ns = [timed.captured_ns for timed in stream.buffer.release(6 * S)]
+    assert times_ns[10:] == [n * 10 * MS for n in range(10, 500)]
+    assert "timestamps repeat" in stream.health(5 * S).last_error

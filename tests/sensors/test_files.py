@@ -92,3 +92,14 @@ def test_files_play_together_and_repeat_on_one_timeline(tmp_path):
     assert [message.sent_ns for message in messages] == sorted(message.sent_ns for message in messages)
     frames_ms = [message.stamps_ns[0] // MS for message in messages if message.kind == "camera"]
     assert frames_ms == [*range(0, 1000, 100), *range(1010, 2010, 100)]
+
+
+@pytest.mark.parametrize("second_starts_s", [0, 100, 3600])
+def test_joined_video_segments_play_straight_on(tmp_path, second_starts_s):
+    parts = [
+        write_video(tmp_path / "part.ts", PICTURES, start_s=s).read_bytes() for s in (100, second_starts_s)
+    ]
+    (tmp_path / "joined.ts").write_bytes(b"".join(parts))
+    assert [t_ns // 1000 for t_ns, _ in read_pictures(tmp_path / "joined.ts")] == list(
+        range(0, 2_000_000, 100_000)
+    )

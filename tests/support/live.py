@@ -44,12 +44,12 @@ class Mosquitto:
         return shutil.which("mosquitto", path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
 
     def start(self):
-        self._process = subprocess.Popen([self.program(), "-c", self._config], stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen([self.program(), "-c", self._config], stderr=subprocess.DEVNULL)
         eventually(lambda: is_listening(self.port))
 
     def stop(self):
-        self._process.kill()
-        self._process.wait()
+        self.process.kill()
+        self.process.wait()
 
     def __enter__(self):
         self.start()
@@ -94,12 +94,12 @@ class Processes:
 class Client:
     """Publishes as a device would, and keeps all that the daemon says."""
 
-    def __init__(self, port):
+    def __init__(self, port, topics=("state", "status", "scene", "reading", "health")):
         self.log = []  # (topic, text), in order
         self.arrivals_s = defaultdict(list)
         self._texts = defaultdict(list)
         subscribed = threading.Event()
-        topics = [(f"fusionnet/+/{name}", 0) for name in ("state", "status", "scene", "reading", "health")]
+        topics = [(f"fusionnet/+/{name}", 0) for name in topics]
         self._client = paho.Client(paho.CallbackAPIVersion.VERSION2, protocol=paho.MQTTv311)
         self._client.on_connect = lambda client, *_: client.subscribe(topics)
         self._client.on_subscribe = lambda *_: subscribed.set()
@@ -114,6 +114,11 @@ class Client:
         self.arrivals_s[topic].append(time.time())
         self._texts[topic].append(message.payload.decode())
         self.log.append((topic, message.payload.decode()))
+
+    def freeze(self):
+        """Stops reading, and returns this end's port."""
+        self._client.loop_stop()
+        return self._client.socket().getsockname()[1]
 
     def texts(self, topic):
         return list(self._texts[topic])

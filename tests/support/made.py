@@ -37,12 +37,14 @@ def write_wav(path, samples, rate_hz, channels=1):
     return path
 
 
-def write_video(path, pictures, frames_per_s=10):
+def write_video(path, pictures, frames_per_s=10, start_s=0):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("mpeg4", rate=frames_per_s, options={"qmax": "3"})
         stream.height, stream.width = pictures[0].shape[:2]
-        for picture in pictures:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        for index, picture in enumerate(pictures, start_s * frames_per_s):
+            frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+            frame.pts = index
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
 
