@@ -33,10 +33,10 @@ class Branch(nn.Module):
         raise NotImplementedError
 
 
-def _run_gru(cell: nn.GRUCell, features: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+def _run_gru(cell: nn.GRUCell, features: Tensor, hidden: Tensor, kept: float = 1.0) -> tuple[Tensor, Tensor]:
     outputs = []
     for step in features.unbind(1):
-        hidden = cell(step, hidden)
+        hidden = cell(step, kept * hidden)
         outputs.append(hidden)
     return torch.stack(outputs, 1), hidden
 
@@ -57,11 +57,14 @@ class CameraBranch(Branch):
 
     # A trace is a running average of one plane. They show, cell by cell, who has stayed and who travels.
     _TRACES_S = (0.4, 1.5, 0.7, 0.7, 0.7)
+    # Memory fades well within a training sequence, or it could drift over minutes to where none ever went.
+    _MEMORY_S = 3
 
     def __init__(self, grid: int, steps_per_s: int) -> None:
         self._traces_shape = (len(self._TRACES_S), grid // 2, grid // 2)
         super().__init__((len(Map), grid, grid), EMBEDDING_SIZE + len(self._TRACES_S) * (grid // 2) ** 2)
         self.trace_rates = nn.Buffer(1 / (steps_per_s * torch.tensor(self._TRACES_S))[:, None, None])
+        self._kept = 1 - 1 / (steps_per_s * self._MEMORY_S)
         self.near = _conv(15, 24)
         self.far = nn.Sequential(_conv(24, 32, stride=2), _conv(32, 48, stride=2))
         self.summary = nn.Sequential(nn.Linear(24 + 15 + 2 * 48 + 2, 96), nn.ReLU())
@@ -88,7 +91,7 @@ class CameraBranch(Branch):
             ),  # how tall the visitors are, which sets the scale of motion
         ]
         features = self.summary(torch.cat(pooled, 1)).reshape(batch, time, -1)
-        embeddings, hidden = _run_gru(self.gru, features, hidden)
+        embeddings, hidden = _run_gru(self.gru, features, hidden, self._kept)
         return embeddings, torch.cat([hidden, traces.flatten(1)], 1)
 
     def _planes(self, steps: Tensor, traces: Tensor) -> tuple[Tensor, Tensor]:

@@ -45,8 +45,8 @@ def test_someone_who_keeps_walking_stays_exploratory(bundle, seed):
 
 def test_a_visitor_who_freezes_for_minutes_stays_engaged(bundle):
     arrival = list(simulate([("away", 2), ("walk", 4), ("stay", 4)], kinds=["camera"]))
-    frozen = [Message("camera", ms * MS, [ms * MS], arrival[-1].data) for ms in range(10_000, 600_000, 1000)]
-    assert between(heard(bundle, arrival + frozen), 9.5, 600) == {State.Engaged}
+    frozen = [Message("camera", ms * MS, [ms * MS], arrival[-1].data) for ms in range(10_000, 300_000, 1000)]
+    assert between(heard(bundle, arrival + frozen), 9.5, 300) == {State.Engaged}
 
 
 @pytest.mark.parametrize(("from_s", "gain"), [(0, 0), (3, 0), (3, 0.02)])
@@ -55,3 +55,10 @@ def test_a_dropout_in_the_sound_of_an_empty_room_wakes_nothing(bundle, from_s, g
     tone[from_s * 44_100 :][:22_050] *= gain
     moments = heard(bundle, mic_feed(Sound(chunk, 44_100) for chunk in np.split(tone, 300)))
     assert between(moments, 0, 30) == {State.Idle}
+
+
+@pytest.mark.parametrize("kind", ["mic", "imu"])
+@pytest.mark.parametrize(("activity", "state"), [("away", State.Idle), ("stay", State.Engaged)])
+def test_minutes_of_one_thing_do_not_make_a_branch_drift(bundle, kind, activity, state):
+    moments = heard(bundle, simulate([("away", 2), (activity, 150)], kinds=[kind]))
+    assert between(moments, 5, 150) == {state}

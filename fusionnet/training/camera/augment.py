@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from fusionnet.inference.sight import Map
+from fusionnet.states import State
 from fusionnet.training.labels import livelier
 from fusionnet.training.recurrent import as_stored
 from fusionnet.training.sequences import Sequences
@@ -21,6 +22,8 @@ def vary_maps(rng: np.random.Generator, sequences: Sequences, index: int) -> tup
 
 def _vary_one(rng: np.random.Generator, sequences: Sequences, index: int) -> tuple[Tensor, np.ndarray]:
     maps, allowed = as_stored(rng, sequences, index)
+    if rng.random() < 0.3:
+        allowed = _freeze(rng, maps, allowed)
     if rng.random() < 0.5:
         maps = maps.flip(-1)
         maps[:, Map.RIGHTWARD] *= -1
@@ -33,3 +36,16 @@ def _vary_one(rng: np.random.Generator, sequences: Sequences, index: int) -> tup
     maps[:, Map.RIGHTWARD : Map.SPEED + 1] *= rng.uniform(0.85, 1.2)
     maps[:, Map.FLICKER] *= float(np.exp(rng.uniform(-0.5, 0.5)))
     return maps, allowed
+
+
+def _freeze(rng: np.random.Generator, maps: Tensor, allowed: np.ndarray) -> np.ndarray:
+    """Stops all motion from an early Engaged moment on: a visitor as still as a statue is still there."""
+    newcomer = maps[:, Map.PERSON] * maps[:, Map.NOVELTY] * (1 - maps[:, Map.PERSON_IN_ROOM])
+    engaged = allowed[:, State.Engaged] & (allowed.sum(1) == 1)
+    moments = np.flatnonzero(engaged & (newcomer.sum((1, 2)) > 2).numpy())[:20]
+    if not len(moments):
+        return allowed
+    at = int(rng.choice(moments))
+    maps[at:] = maps[at].clone()
+    maps[at:, Map.RIGHTWARD :] *= float(rng.choice([0, 0, 0.05]))
+    return np.concatenate([allowed[:at], np.repeat(allowed[at : at + 1], len(allowed) - at, 0)])
