@@ -30,7 +30,7 @@ class Outlet:
         self._on_broker: dict[str, str | None] = {}
         self._waiting: deque[tuple[str, str]] = deque(maxlen=MAX_WAITING)
         self._dropped = 0
-        self._news, self._closing = asyncio.Event(), asyncio.Event()
+        self._news, self._closing, self._heard_offline = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     def reading(self, reading: Reading) -> None:
         status = "online" if reading.has_input else "no-input"
@@ -46,7 +46,7 @@ class Outlet:
 
     async def run(self, link: Link) -> None:
         will = aiomqtt.Will(output_topic(self._space, "status"), "offline", qos=1, retain=True)
-        await link.keep(self._session, will, self._found_scene)
+        await link.keep(self._session, will, self._on_message)
 
     def _queue(self, name: str, payload: str) -> None:
         self._dropped += (self._started and not self.connected) or len(self._waiting) == MAX_WAITING
@@ -54,29 +54,32 @@ class Outlet:
             self._waiting.append((name, payload))
         self._news.set()
 
-    def _found_scene(self, message: aiomqtt.Message) -> None:
-        """An earlier run's label is still on the broker, and has to be replaced or cleared."""
-        # amqtt also hands over retained messages that were never asked for.
-        ours = message.topic.value == output_topic(self._space, "scene")
-        if ours and message.retain and message.payload and "scene" not in self._on_broker:
-            self._on_broker["scene"] = "stale"
+    def _on_message(self, message: aiomqtt.Message) -> None:
+        topic = message.topic.value  # amqtt also hands over retained messages that were never asked for
+        if topic == output_topic(self._space, "status") and message.payload == b"offline":
+            self._heard_offline.set()
+        elif topic == output_topic(self._space, "scene") and message.retain and message.payload:
+            self._on_broker.setdefault("scene", "stale")  # an earlier run's label, to replace or clear
             self._news.set()
 
     async def _session(self, client: aiomqtt.Client) -> None:
         self._on_broker, self.connected, self._started = {}, True, True
         try:
             await first_of(self._send(client), until_lost(client), self._closing.wait())
+            self._heard_offline.clear()
             # Both are written before either is awaited: a clean disconnect cancels the will, so a
             # stalled broker must find them ahead of it.
             await asyncio.gather(
                 self._retain(client, "state", State.Idle.name), self._retain(client, "status", "offline")
             )
+            # amqtt acknowledges before it delivers, and drops what is undelivered when we disconnect.
+            await self._heard_offline.wait()
         finally:
             self.connected = False
             self._waiting.clear()
 
     async def _send(self, client: aiomqtt.Client) -> None:
-        await client.subscribe(output_topic(self._space, "scene"))
+        await client.subscribe([(output_topic(self._space, name), 0) for name in ("scene", "status")])
         while not self._closing.is_set():
             self._news.clear()
             changed = [name for name, value in self._retained.items() if value != self._on_broker.get(name)]
