@@ -24,6 +24,8 @@ def _vary_one(rng: np.random.Generator, sequences: Sequences, index: int) -> tup
     maps, allowed = as_stored(rng, sequences, index)
     if rng.random() < 0.3:
         allowed = _freeze(rng, maps, allowed)
+    elif rng.random() < 0.35:
+        allowed = _pace(rng, maps, allowed)
     if rng.random() < 0.5:
         maps = maps.flip(-1)
         maps[:, Map.RIGHTWARD] *= -1
@@ -49,3 +51,21 @@ def _freeze(rng: np.random.Generator, maps: Tensor, allowed: np.ndarray) -> np.n
     maps[at:] = maps[at].clone()
     maps[at:, Map.RIGHTWARD :] *= float(rng.choice([0, 0, 0.05]))
     return np.concatenate([allowed[:at], np.repeat(allowed[at : at + 1], len(allowed) - at, 0)])
+
+
+def _pace(rng: np.random.Generator, maps: Tensor, allowed: np.ndarray) -> np.ndarray:
+    """Plays a short stretch of walking to and fro: however sharply a walker turns, it is no dance."""
+    length = int(rng.integers(10, 26))
+    walking = allowed[:, State.Exploratory] & ~allowed[:, State.Engaged :].any(1)
+    whole = np.lib.stride_tricks.sliding_window_view(walking, length).all(1)
+    starts = np.flatnonzero(whole & ~allowed[length - 1 :, State.Idle])[:30]
+    if not len(starts):
+        return allowed
+    start = int(rng.choice(starts))
+    phase = np.arange(len(maps) - start) % (2 * length - 2)
+    backwards = phase >= length
+    order = start + np.where(backwards, 2 * length - 2 - phase, phase)
+    maps[start:] = maps[torch.from_numpy(order)]
+    maps[start:, Map.RIGHTWARD : Map.DOWNWARD + 1] *= torch.from_numpy(1 - 2 * backwards)[:, None, None, None]
+    maps[start:, Map.RIGHTWARD : Map.SPEED + 1] *= float(rng.uniform(1, 1.4))
+    return np.concatenate([allowed[:start], allowed[order]])
