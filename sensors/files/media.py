@@ -15,9 +15,7 @@ def open_media(path: Path) -> Iterator[InputContainer]:
     """Failures while opening or decoding become a FileError."""
     try:
         # Local files only, or a playlist could make FFmpeg fetch from the network.
-        with av.open(
-            f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="ignore"
-        ) as container:
+        with av.open(f"file:{path}", options={"protocol_whitelist": "file"}) as container:
             yield container
     except av.FFmpegError as error:
         raise FileError(f"{path} cannot be read as video or sound: {error.strerror}") from error
