@@ -7,16 +7,27 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from daemon.errors import SetupError
 from daemon.mqtt.address import DEFAULT_PORT, LOOPBACK, Address
-from fusionnet.inference.pipeline import PipelineSettings
+from fusionnet.inference.settings import PipelineSettings, Region
 from fusionnet.model.bundle import DEFAULT
 from sensors.alignment.stream import StreamSettings
 from sensors.payloads.sound import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, PcmFormat
+from sensors.preprocessing.regions import Box
 from sensors.samples import MILLISECOND_NS
 from sensors.topics import DEFAULT_SPACE, NAME_RULE, is_name
 
@@ -44,6 +55,17 @@ def _bits(bits: int) -> int:
     return bits
 
 
+def _box(sides: Any) -> Any:
+    match sides:
+        case [left, top, right, bottom] if all(
+            type(side) in (int, float) for side in (left, top, right, bottom)
+        ):
+            if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
+                return sides
+    raise ValueError("a box is [left, top, right, bottom] as fractions of the picture, like [0, 0.2, 0.5, 1]")
+
+
+Name = Annotated[str, AfterValidator(_name)]
 Folder = Annotated[Path, AfterValidator(_folder)]
 
 
@@ -77,7 +99,38 @@ class MicConfig(Section):
 class StatesConfig(Section):
     model: Folder = DEFAULT
     steady_s: float = Field(PipelineSettings.steady_s, ge=0, le=60)
+    engaged_after_s: float = Field(PipelineSettings.engaged_after_s, ge=1, le=3600)
     sound_alone: bool = PipelineSettings.sound_alone
+
+
+class RegionConfig(Section):
+    box: Annotated[Box, BeforeValidator(_box)]
+    camera: Name | None = None
+    space: Name | None = None
+
+
+class RegionsConfig(Section):
+    ignore: list[RegionConfig] = []
+    watch: list[RegionConfig] = []
+
+    @field_validator("watch", "ignore")
+    @classmethod
+    def _leave_something(cls, regions: list[RegionConfig], info: ValidationInfo) -> list[RegionConfig]:
+        """A camera with nothing to watch would see an empty room for ever."""
+        ignore, watch = (
+            (info.data.get("ignore", []), regions) if info.field_name == "watch" else (regions, [])
+        )
+        for one in regions:
+            settings = PipelineSettings(
+                ignore=_in_space(ignore, one.space), watch=_in_space(watch, one.space)
+            )
+            if not settings.regions(one.camera or "").watched(100).any():
+                raise ValueError("these boxes leave nothing of the picture to watch")
+        return regions
+
+
+def _in_space(regions: list[RegionConfig], space: str | None) -> tuple[Region, ...]:
+    return tuple(Region(region.box, region.camera) for region in regions if region.space in (None, space))
 
 
 class ScenesConfig(Section):
@@ -87,7 +140,7 @@ class ScenesConfig(Section):
 
 
 class SpacesConfig(Section):
-    announce: list[Annotated[str, AfterValidator(_name)]] = [DEFAULT_SPACE]
+    announce: list[Name] = [DEFAULT_SPACE]
     max_spaces: int = Field(64, ge=1)
     max_devices: int = Field(PipelineSettings.max_devices, ge=1)
 
@@ -97,15 +150,21 @@ class Config(Section):
     alignment: AlignmentConfig = AlignmentConfig()
     mic: MicConfig = MicConfig()
     states: StatesConfig = StatesConfig()
+    regions: RegionsConfig = RegionsConfig()
     scenes: ScenesConfig = ScenesConfig()
     spaces: SpacesConfig = SpacesConfig()
 
-    @property
-    def pipeline(self) -> PipelineSettings:
+    def pipeline(self, space: str) -> PipelineSettings:
         bare_pcm = PcmFormat(self.mic.rate_hz, self.mic.channels, self.mic.bits)
         streams = StreamSettings(round(self.alignment.buffer_ms * MILLISECOND_NS), bare_pcm)
         return PipelineSettings(
-            streams, self.states.steady_s, self.states.sound_alone, self.spaces.max_devices
+            streams,
+            steady_s=self.states.steady_s,
+            engaged_after_s=self.states.engaged_after_s,
+            sound_alone=self.states.sound_alone,
+            max_devices=self.spaces.max_devices,
+            ignore=_in_space(self.regions.ignore, space),
+            watch=_in_space(self.regions.watch, space),
         )
 
 
@@ -180,7 +239,9 @@ def _explain(error: ErrorDetails, origin: str, path: Path | None, text: str) -> 
         "environment": PREFIX + NESTING.join(parts).upper(),
         "options": "the command line",
     }
-    if error["type"] == "extra_forbidden":
+    if parts[0] == "regions" and key in KEYS and error["type"] != "value_error":
+        fix = f"write each as [[{key}]], with box = [...] under it, and camera or space if needed"
+    elif error["type"] == "extra_forbidden":
         fix = f"no such setting; {_suggestion(parts)}"
     elif error["type"] == "model_type":
         fix = f"this is a section; write [{key}] and put under it {_within(key)}"

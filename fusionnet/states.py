@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+STAY_S = 2.0  # how long in one spot makes a visitor Engaged, as the network is taught it
+
 
 class State(IntEnum):
     """Ordered by liveliness, which is also the order of the network's outputs."""

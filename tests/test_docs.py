@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from daemon.cli import main
-from daemon.config import Config
+from daemon.config import Config, load_config
 from daemon.service.worker import Worker
 from fusionnet.offline import classify
 from sensors.files.imu import read_imu
@@ -31,6 +31,8 @@ def test_the_example_inputs_are_accepted(tmp_path):
     assert read_motion(examples("topics.md", "json")[0].encode())[0] == [1_798_898_400_123_000_000]
     (tmp_path / "imu.csv").write_text(examples("commands.md", "csv")[0])
     assert len(read_imu(tmp_path / "imu.csv")) == 2
+    (tmp_path / "site.toml").write_text(examples("rooms.md", "toml")[0])
+    assert load_config(tmp_path / "site.toml").pipeline("hall").regions("door").ignore
 
 
 def test_the_example_outputs_have_the_real_fields(bundle):

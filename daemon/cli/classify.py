@@ -6,12 +6,17 @@ from pathlib import Path
 import click
 
 from daemon.cli import options
+from sensors.topics import DEFAULT_SPACE
 
 
 @click.command()
 @options.video
 @options.audio
 @options.imu
+@click.option(
+    "--space", default=DEFAULT_SPACE, callback=options.name, show_default=True, help="For its regions."
+)
+@click.option("--device", default="file", callback=options.name, show_default=True, help="For its regions.")
 @options.model
 @options.scenes
 @options.config
@@ -19,6 +24,8 @@ def classify(
     video: Path | None,
     audio: Path | None,
     imu: Path | None,
+    space: str,
+    device: str,
     model: Path | None,
     scenes: bool | None,
     config_path: Path | None,
@@ -48,6 +55,6 @@ def classify(
         except SceneError as error:
             click.echo(f"no scene labels: {error}", err=True)
     for reading in offline.classify(
-        chain(first, messages), bundle, config.pipeline, watcher, config.scenes.interval_s
+        chain(first, messages), bundle, config.pipeline(space), watcher, config.scenes.interval_s, device
     ):
         click.echo(reading.to_json())

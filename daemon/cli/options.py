@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from sensors.topics import NAME_RULE, is_name
+
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -17,3 +19,9 @@ scenes = click.option(
 video = click.option("--video", type=_FILE, help="A video file. For its sound, give it to --audio too.")
 audio = click.option("--audio", type=_FILE, help="An audio file.")
 imu = click.option("--imu", type=_FILE, help="CSV or JSON with t,ax,ay,az,gx,gy,gz in s, m/s² and rad/s.")
+
+
+def name(_: click.Context, __: click.Parameter, text: str) -> str:
+    if not is_name(text):
+        raise click.BadParameter(f"a name is {NAME_RULE}")
+    return text

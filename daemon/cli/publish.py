@@ -8,16 +8,10 @@ import click
 
 from daemon.cli import options
 from sensors.simulator.script import ACTIVITIES, VISIT, Script, parse_script
-from sensors.topics import DEFAULT_SPACE, NAME_RULE, is_name
+from sensors.topics import DEFAULT_SPACE
 
 if TYPE_CHECKING:
     from sensors.samples import Kind
-
-
-def _name(_: click.Context, __: click.Parameter, text: str) -> str:
-    if not is_name(text):
-        raise click.BadParameter(f"a name is {NAME_RULE}")
-    return text
 
 
 @click.command()
@@ -38,8 +32,8 @@ def _name(_: click.Context, __: click.Parameter, text: str) -> str:
     help="Simulate just this sensor; repeatable.",
 )
 @click.option("--loop/--once", default=None, help="Repeat until stopped.  [default: only the simulator does]")
-@click.option("--space", default=DEFAULT_SPACE, callback=_name, show_default=True)
-@click.option("--device", default="player", callback=_name, show_default=True)
+@click.option("--space", default=DEFAULT_SPACE, callback=options.name, show_default=True)
+@click.option("--device", default="player", callback=options.name, show_default=True)
 @options.broker
 @options.config
 def publish(

@@ -84,7 +84,9 @@ class Worker:
         elif len(self._pipelines) >= limit:
             refusal = f"space {space!r} is one more than the limit of {limit}; raise spaces.max_spaces"
         else:
-            self._pipelines[space] = Pipeline(self._bundle, self._config.pipeline, now_ns, self._epoch_ns)
+            self._pipelines[space] = Pipeline(
+                self._bundle, self._config.pipeline(space), now_ns, self._epoch_ns
+            )
             return self._pipelines[space]
         if not self._refused:
             log.warning("%s", refusal)

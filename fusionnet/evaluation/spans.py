@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
+from statistics import fmean
+
+import numpy as np
 
 from fusionnet.states import State
 from sensors.simulator.script import ACTIVITIES, Script
@@ -28,19 +31,58 @@ def script_spans(script: Script) -> list[Span]:
     ]
 
 
+def labels_at(t_s: float, spans: Sequence[Span], tolerance_s: float = TOLERANCE_S) -> set[State]:
+    """Near a boundary, the state on either side counts."""
+    return {span.state for span in spans if span.start_s - tolerance_s <= t_s < span.end_s + tolerance_s}
+
+
+@dataclass(frozen=True)
+class Tally:
+    """For each labelled moment: its label, and whether the state and the presence reported were right."""
+
+    rows: list[tuple[State, bool, bool]]
+
+    @classmethod
+    def of(
+        cls, moments: Iterable[Moment], spans: Sequence[Span], tolerance_s: float = TOLERANCE_S
+    ) -> "Tally":
+        rows = []
+        for t_s, state in moments:
+            near = labels_at(t_s, spans, tolerance_s)
+            present = any((state == State.Idle) == (label == State.Idle) for label in near)
+            rows += [(label, state in near, present) for label in labels_at(t_s, spans, 0)]
+        if not rows:
+            raise ValueError("no reading falls within the labelled spans")
+        return cls(rows)
+
+    @classmethod
+    def joined(cls, tallies: Iterable["Tally"]) -> "Tally":
+        return cls([row for tally in tallies for row in tally.rows])
+
+    @property
+    def states(self) -> list[State]:
+        return sorted({label for label, _, _ in self.rows})
+
+    @property
+    def accuracy(self) -> float:
+        return fmean(right for _, right, _ in self.rows)
+
+    @property
+    def presence(self) -> float:
+        return fmean(present for _, _, present in self.rows)
+
+    def recall(self, state: State) -> float:
+        return fmean(right for label, right, _ in self.rows if label == state)
+
+
 def accuracy(moments: Iterable[Moment], spans: Sequence[Span], tolerance_s: float = TOLERANCE_S) -> float:
-    """The share of labelled moments that are right. Near a boundary, the state on either side counts."""
-    right = [
-        any(
-            span.state == state and span.start_s - tolerance_s <= t < span.end_s + tolerance_s
-            for span in spans
-        )
-        for t, state in moments
-        if any(span.start_s <= t < span.end_s for span in spans)
-    ]
-    if not right:
-        raise ValueError("no reading falls within the labelled spans")
-    return sum(right) / len(right)
+    return Tally.of(moments, spans, tolerance_s).accuracy
+
+
+def calibration_error(confidences: Sequence[float], right: Sequence[bool]) -> float:
+    """The mean gap between confidence and being right, over ten bands of confidence."""
+    bands = np.minimum(np.multiply(confidences, 10).astype(int), 9)
+    return float(np.abs(np.bincount(bands, np.subtract(confidences, right))).sum() / len(bands))
 
 
 def changes(moments: Iterable[Moment]) -> list[Moment]:

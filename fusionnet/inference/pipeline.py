@@ -4,23 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fusionnet.inference.camera_sense import CameraSense
 from fusionnet.inference.pacing import Pacing
 from fusionnet.inference.reading import Reading
-from fusionnet.inference.senses import SENSES, CameraSense, Impression, Output, Sense, softmax
+from fusionnet.inference.senses import Impression, ImuSense, MicSense, Output, Sense, softmax
+from fusionnet.inference.settings import PipelineSettings
 from fusionnet.inference.steady import SteadyState
 from fusionnet.model.bundle import Bundle
 from fusionnet.states import State
-from sensors.alignment.stream import DeviceHealth, Stream, StreamSettings
+from sensors.alignment.stream import DeviceHealth, Stream
 from sensors.samples import KINDS, SECOND_NS, Frame, Kind, Timed
 from sensors.topics import NAME_RULE, is_name
-
-
-@dataclass(frozen=True)
-class PipelineSettings:
-    streams: StreamSettings = StreamSettings()
-    steady_s: float = 0.4
-    sound_alone: bool = False  # whether sound may leave Idle while a camera sees nobody
-    max_devices: int = 16
 
 
 @dataclass
@@ -57,7 +51,8 @@ class Pipeline:
         self._settings = settings
         self._devices: dict[tuple[str, str], _Device] = {}
         self._pacing = Pacing(start_ns, settings.streams.buffer_ns)
-        self._steady = SteadyState(settings.steady_s)
+        self._steady = SteadyState(settings.steady_s, settings.engaged_after_s)
+        self._spotter: Sense | None = None  # the camera that gives the position
 
     @property
     def due_ns(self) -> int:
@@ -106,7 +101,7 @@ class Pipeline:
     def _admit(self, kind: str, name: str, now_ns: int) -> _Device | None:
         limit = self._settings.max_devices
         quiet = [key for key, device in self._devices.items() if not device.stream.is_live(now_ns)]
-        if kind not in SENSES:
+        if kind not in KINDS:
             error = f"{kind!r:.40} is no kind of sensor; publish to in/{'|'.join(KINDS)}/<device>"
         elif not is_name(name):
             error = f"in/{kind}/ must be followed by the device's name, {NAME_RULE}; got {name!r:.70}"
@@ -115,11 +110,17 @@ class Pipeline:
         else:
             if len(self._devices) >= limit:
                 del self._devices[quiet[-1]]  # the newest, so that a flood of names displaces only itself
-            stream = Stream(SENSES[kind].kind, self._settings.streams)
-            device = self._devices[kind, name] = _Device(stream, SENSES[kind](self._bundle, stream))
+            device = self._devices[kind, name] = self._open(kind, name)
             return device
         self.refused = Refusals(self.refused.messages + 1, error)
         return None
+
+    def _open(self, kind: Kind, name: str) -> _Device:
+        settings, stream = self._settings, Stream(kind, self._settings.streams)
+        if kind == "camera":
+            regions = settings.regions(name)
+            return _Device(stream, CameraSense(self._bundle, stream, regions, settings.engaged_after_s))
+        return _Device(stream, (MicSense if kind == "mic" else ImuSense)(self._bundle, stream))
 
     def _live(self, now_ns: int) -> list[_Device]:
         return [device for device in self._devices.values() if device.stream.is_live(now_ns)]
@@ -136,24 +137,29 @@ class Pipeline:
 
     def _read(self, t_ns: int, now_ns: int) -> Reading:
         found: dict[Kind, list[Impression]] = {}
+        positions: dict[Sense | None, np.ndarray] = {}
         for device in self._live(now_ns):
             if device.stream.kind != "camera":  # a frame taken early would lose its own reading
                 device.consume(device.stream.buffer.release_through(t_ns))
             if impression := device.sense.at(t_ns):
                 found.setdefault(device.stream.kind, []).append(impression)
+                if impression.position is not None:
+                    positions[device.sense] = impression.position
         # Among devices of one kind, the livelier evidence wins.
         chosen = {
-            kind: max(telling, key=lambda pair: pair[0].liveliness)
+            kind: max(telling, key=lambda output: output.liveliness)
             for kind, each in found.items()
-            if (telling := [(one.output, one.position) for one in each if one.output])
+            if (telling := [one.output for one in each if one.output])
         }
+        if self._spotter not in positions:  # each camera has its own x and y, so they must not take turns
+            self._spotter = next(iter(positions), None)
         steady = self._steady
         if chosen:
-            steady.update(self._fuse({kind: output for kind, (output, _) in chosen.items()}), t_ns)
+            steady.update(self._fuse(chosen), t_ns)
         else:
             steady.reset()
         levels = {kind: max((one.level for one in found.get(kind, [])), default=0.0) for kind in KINDS}
-        position = chosen["camera"][1] if "camera" in chosen and steady.state != State.Idle else None
+        position = positions.get(self._spotter) if steady.state != State.Idle else None
         return Reading(
             t=self._unix_s(t_ns),
             state=steady.state,
@@ -162,8 +168,8 @@ class Pipeline:
             scene=self.scene,
             place=None,
             presence=_rounded(1 - steady.probabilities[State.Idle]),
-            x=_rounded(position[0]) if position else None,
-            y=_rounded(position[1]) if position else None,
+            x=None if position is None else _rounded(position[0]),
+            y=None if position is None else _rounded(position[1]),
             motion=_rounded(max(levels["camera"], levels["imu"])),
             loudness=_rounded(levels["mic"]),
             dwell=_rounded(steady.dwell_s(t_ns)),

@@ -7,17 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fusionnet.inference.sight import Map, Sight, visitor_map
 from fusionnet.model.bundle import Bundle
 from fusionnet.states import State
 from sensors.alignment.stream import Stream
-from sensors.payloads.envelope import PayloadError
-from sensors.payloads.jpeg import decode_frame
-from sensors.preprocessing.blocks import Blocks, Metronome
-from sensors.preprocessing.camera import is_dark, squared
+from sensors.preprocessing.blocks import Blocks
 from sensors.preprocessing.imu import CHANNELS, ImuChain, Series
 from sensors.preprocessing.sound import Contrast, MelStream
-from sensors.samples import SECOND_NS, Frame, Kind, Motion, Sound, Timed
+from sensors.samples import SECOND_NS, Kind, Motion, Sound, Timed
 
 _HISTORY = 1500  # impressions; enough for the longest batch, or for a camera that is seconds behind
 _RELEASE_S = 0.15  # how fast a level falls after a peak
@@ -25,7 +21,7 @@ _RELEASE_S = 0.15  # how fast a level falls after a peak
 
 def softmax(logits: np.ndarray) -> np.ndarray:
     odds = np.exp(logits - logits.max(), dtype=np.float64)
-    return np.asarray(odds / odds.sum())
+    return np.asarray(odds / odds.sum(-1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -39,9 +35,9 @@ class Output:
 @dataclass(frozen=True)
 class Impression:
     t_ns: int
-    output: Output | None  # None from a camera that works but has no light
+    output: Output | None  # None from a device that is sending but can tell nothing
     level: float  # motion or loudness, from 0 to 1
-    position: tuple[float, float] | None = None
+    position: np.ndarray | None = None  # x and y, from a camera that sees someone
 
 
 class Sense(ABC):
@@ -78,9 +74,11 @@ class Sense(ABC):
             return None
         return replace(history[0], level=peak) if peak > history[0].level else history[0]
 
-    def _step(self, features: np.ndarray) -> None:
+    def _step(self, features: np.ndarray) -> np.ndarray:
+        """Advances the branch, and returns its logits (parts, states)."""
         embedding, logits, self._memory = self._branch(features[None, None], self._memory)
-        self._output = Output(embedding[0, 0], float(softmax(logits[0, 0]) @ np.arange(len(State))))
+        self._output = Output(embedding[0, 0], float(softmax(logits[0, 0, 0]) @ np.arange(len(State))))
+        return np.asarray(logits[0, 0])
 
     def _follow(
         self, times_ns: np.ndarray, levels: np.ndarray, steps: dict[int, np.ndarray], rate_hz: float
@@ -94,65 +92,14 @@ class Sense(ABC):
                 self._step(steps[index])
             self._level = max(level, self._level * release)
             if self._output:
-                self._impressions.append(Impression(t_ns, self._output, self._level))
-
-
-class CameraSense(Sense):
-    kind = "camera"
-    _FULL_MOTION = 0.5  # pictures a second
-    _HOLD_NS = 3 * SECOND_NS  # how long the last look stands in for frames that are dark or broken
-
-    def __init__(self, bundle: Bundle, stream: Stream) -> None:
-        super().__init__(bundle, stream)
-        self._sight = Sight(bundle.cnn, bundle.settings.camera)  # the empty room outlasts a restart
-        self._looked_ns = 0
-        self._position: tuple[float, float] | None = None
-
-    def restart(self) -> None:
-        super().restart()
-        self._metronome = Metronome(self._bundle.settings.steps_per_s)
-        self.frame: Frame | None = None  # the newest one that was looked at
-
-    def consume(self, samples: list[Timed]) -> None:
-        for timed in samples:
-            assert isinstance(timed.sample, Frame)
-            if steps := self._metronome.steps(timed.captured_ns):
-                self._take(timed.sample, timed.captured_ns, steps)
-            if self._output or self._stream.dark:
-                self._impressions.append(
-                    Impression(timed.captured_ns, self._output, self._level, self._position)
-                )
-
-    def _take(self, frame: Frame, captured_ns: int, steps: int) -> None:
-        """Darkness is no evidence of an empty room, and must not be learned as one."""
-        size = self._bundle.settings.camera.size_px
-        try:
-            picture = squared(decode_frame(frame, size), size)
-        except PayloadError as error:
-            self._stream.reject(error)
-            self._stream.dark = False
-        else:
-            self._stream.dark = is_dark(picture)
-            if not self._stream.dark:
-                self._look(picture, captured_ns, steps)
-                self.frame, self._looked_ns = frame, captured_ns
-        if self._output and captured_ns - self._looked_ns > self._HOLD_NS:
-            self.restart()
-
-    def _look(self, picture: np.ndarray, captured_ns: int, steps: int) -> None:
-        maps = self._sight.look(picture, (captured_ns - self._looked_ns) / SECOND_NS)
-        for _ in range(steps):
-            self._step(maps)
-        weight = visitor_map(maps[Map.PERSON], maps[Map.NOVELTY]) ** 2
-        total, centres = float(weight.sum()), (np.arange(len(weight)) + 0.5) / len(weight)
-        self._level = min(float((weight * maps[Map.SPEED]).sum()) / (total + 1) / self._FULL_MOTION, 1)
-        if total > 0.05:
-            self._position = float(weight.sum(0) @ centres) / total, float(weight.sum(1) @ centres) / total
+                output = self._output if self._stream.condition == "ok" else None
+                self._impressions.append(Impression(t_ns, output, self._level))
 
 
 class MicSense(Sense):
     kind = "mic"
     _RANGE_DB = 60  # loudness runs from this far below full scale, up to it
+    _SILENT_NS = SECOND_NS  # no working microphone gives one value for this long
 
     def restart(self) -> None:
         super().restart()
@@ -160,11 +107,14 @@ class MicSense(Sense):
         self._mel = MelStream(settings.sound, self._bundle.mel_filterbank)
         self._blocks = Blocks(settings.hops_per_step, settings.sound.mel_bins)
         self._contrast = Contrast(settings.steps_per_s)
+        self._flat_ns = 0
 
     def consume(self, samples: list[Timed]) -> None:
         sound = self._bundle.settings.sound
         for timed in samples:
             assert isinstance(timed.sample, Sound)
+            self._flat_ns = 0 if np.ptp(timed.sample.samples) else self._flat_ns + timed.sample.duration_ns
+            self._stream.condition = "silent" if self._flat_ns >= self._SILENT_NS else "ok"
             hops = self._mel.push(timed.sample, timed.captured_ns)
             blocks, ends = self._blocks.push(hops.mel)
             steps = {end: self._contrast.step(block) for end, block in zip(ends, blocks, strict=True)}
@@ -197,6 +147,3 @@ class ImuSense(Sense):
         self._follow(
             clean.times_ns, jerk_mps3 / self._FULL_JERK_MPS3, dict(zip(ends, blocks, strict=True)), rate_hz
         )
-
-
-SENSES: dict[str, type[Sense]] = {"camera": CameraSense, "mic": MicSense, "imu": ImuSense}

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from fusionnet.network.branches import EMBEDDING_SIZE, Branch, CameraBranch, ImuBranch, MicBranch
+from fusionnet.network.branches import EMBEDDING_SIZE, Branch, ImuBranch, MicBranch
+from fusionnet.network.camera_branch import CameraBranch
 from fusionnet.network.cnn import STRIDE_PX, CameraCnn
 from fusionnet.states import State
 from sensors.preprocessing.settings import Preprocessing

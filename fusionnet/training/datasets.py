@@ -29,14 +29,6 @@ class Photo:
     boxes: np.ndarray  # (people, 4): left, top, right, bottom, as fractions
 
 
-@dataclass(frozen=True)
-class Clip:
-    """A fixed camera's view of one person."""
-
-    path: Path
-    stays: bool  # they keep to one spot; otherwise all that is known is that they are there
-
-
 def missing(data: Path) -> list[str]:
     return [name for name in NEEDED if not (data / name).exists()]
 
@@ -58,13 +50,12 @@ def photos(data: Path, held_out: bool) -> list[Photo]:
     ]
 
 
-def clips(data: Path, held_out: bool) -> list[Clip]:
-    """The fourth subject at home, and the last two signs, are held out for validation."""
-    # Not the falls: they end with someone lying half hidden, whom the person map cannot be expected to find.
-    home, signing = (sorted(data.glob(f"people-clips/{name}")) for name in ("home/*-adl-*", "signing/*"))
+def clips(data: Path, held_out: bool) -> list[Path]:
+    """Fixed cameras' views of one person. The fourth subject at home and the last two signs are held out."""
+    home, signing = (sorted(data.glob(f"people-clips/{name}/*")) for name in ("home", "signing"))
     return [
-        *(Clip(path, stays=False) for path in home if path.name.startswith("subject4") == held_out),
-        *(Clip(path, stays=True) for path in (signing[-2:] if held_out else signing[:-2])),
+        *(path for path in home if path.name.startswith("subject4") == held_out),
+        *(signing[-2:] if held_out else signing[:-2]),
     ]
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from fusionnet.states import State
 
 ANY = np.ones(len(State), bool)
+IDLE = np.arange(len(State)) == State.Idle
 
 
 def only(states: np.ndarray) -> np.ndarray:

@@ -3,28 +3,34 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from fusionnet.states import State
+from fusionnet.training.gestures import fidgeting, gesturing, punching, wandering
 from fusionnet.training.labels import only, with_grace
 from sensors.preprocessing.blocks import Blocks
 from sensors.preprocessing.imu import CHANNELS, ImuChain, Series
 from sensors.preprocessing.settings import Preprocessing
 from sensors.samples import SECOND_NS
-from sensors.simulator.motion import RATE_HZ, simulate_motion
+from sensors.simulator.motion import RATE_HZ, forces_of, sensed
 from sensors.simulator.noise import band, log_uniform
 from sensors.simulator.script import ACTIVITIES
 
 DURATION_S = 16
+_GESTURE_S = 3
 _SPARE = 1.3  # what stretching and the chain's own delay may use up
 
 
 def record_motion(rng: np.random.Generator) -> tuple[Series, np.ndarray]:
-    """Raw samples, and the state at each."""
-    spans_s = rng.uniform(2, 12, 11).round(2)
-    spans_s = spans_s[: np.searchsorted(spans_s.cumsum(), DURATION_S * _SPARE) + 1]
-    states = rng.integers(len(ACTIVITIES), size=len(spans_s))  # the activities are in the states' order
-    values = simulate_motion(
-        rng, [(ACTIVITIES[state], span_s) for state, span_s in zip(states, spans_s, strict=True)]
-    )
-    states = np.repeat(states, (spans_s * RATE_HZ).round().astype(int))
+    """Raw samples, and the states that fit each."""
+    pieces: list[np.ndarray] = []
+    labels: list[np.ndarray] = []
+    while sum(map(len, pieces)) < DURATION_S * _SPARE * RATE_HZ:
+        state = State(rng.choice(len(State), p=[0.18, 0.2, 0.42, 0.2]))
+        forces, fitting = _movement(
+            rng, state, round(log_uniform(rng, 1 if state == State.Active else 2, 12) * RATE_HZ)
+        )
+        pieces.append(forces)
+        labels.append(fitting)
+    values, states = sensed(pieces), np.concatenate(labels)
 
     # The paper's axis rotation and time stretch.
     values = (values.reshape(-1, 3) @ Rotation.random(random_state=rng).as_matrix()).reshape(-1, CHANNELS)
@@ -43,7 +49,34 @@ def compose_motion(
     clean = ImuChain(settings.imu, scaling).push(raw)
     blocks, ends = Blocks(settings.imu_samples_per_step, CHANNELS).push(clean.values)
     states = states[np.searchsorted(raw.times_ns, clean.times_ns[list(ends[:steps])])]
-    return blocks[:steps], with_grace(only(states), 8, 10)
+    lively = np.convolve(states[:, State.Active] & ~states[:, State.Engaged], np.ones(5))[: len(states)] > 0
+    states[lively] = only(np.array(State.Active))  # so that a short burst outlasts the steadying
+    allowed = with_grace(states, 5, 6)
+    # A walk is known only by its rhythm, which takes a few steps to show. Until then it is handling.
+    walks = states[:, State.Exploratory]
+    begun = walks & ~np.pad(walks, (7, 0))[: len(walks)]
+    allowed[begun, State.Engaged] = True
+    return blocks[:steps], allowed[:, None]
+
+
+def _movement(rng: np.random.Generator, state: State, length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Forces as the simulator lays them out, and the states that fit each."""
+    fitting, choice = only(np.full(length, state)), rng.random()
+    if state == State.Idle and choice < 0.3:  # worn by someone who sits or stands, and now and then shifts
+        fitting[:, State.Engaged] = True
+        sway = forces_of(rng, "stay", length)
+        shifts = np.exp(rng.uniform(0.5, 1.5) * band(rng, length, RATE_HZ, 0.4, 1))[:, None].clip(0, 15)
+        return sway / sway[:, 4:].std() * log_uniform(rng, 0.005, 0.05) * shifts, fitting
+    if state == State.Engaged and choice < 0.8:
+        return (gesturing if choice < 0.57 else fidgeting)(rng, length), fitting
+    if state == State.Exploratory and choice < 0.6:
+        return wandering(rng, length), fitting
+    if state == State.Active and choice < 0.5:
+        return punching(rng, length), fitting
+    forces = forces_of(rng, ACTIVITIES[state], length)  # the activities are in the states' order
+    if state == State.Active and np.diff(forces[:, 1:4], axis=0).std() < 0.45 * forces[:, 4:].std():
+        fitting[: _GESTURE_S * RATE_HZ, State.Engaged] = True  # a smooth swing is a gesture until it goes on
+    return forces, fitting
 
 
 def _through_sensor(rng: np.random.Generator, values: np.ndarray) -> np.ndarray:

@@ -14,7 +14,9 @@ from fusionnet.network.export import export_graph, save_weights, write_bundle
 from fusionnet.network.fusion import DeepFusionNet
 from fusionnet.training import datasets
 from fusionnet.training.camera.augment import vary_maps
-from fusionnet.training.camera.footage import ComposedFilm, Film, RealFilm, watch
+from fusionnet.training.camera.clips import Clip
+from fusionnet.training.camera.films import ComposedFilm, Film, RealFilm, Theme
+from fusionnet.training.camera.footage import watch
 from fusionnet.training.camera.person_map import train_cnn
 from fusionnet.training.camera.props import Props
 from fusionnet.training.movements import compose_motion, record_motion
@@ -27,9 +29,17 @@ from sensors.samples import KINDS, Kind
 
 log = logging.getLogger(__name__)
 
-CNN_STEPS = 1800
-SEQUENCES: dict[Kind, int] = {"camera": 1400, "mic": 1600, "imu": 3000}
-BRANCH_STEPS: dict[Kind, int] = {"camera": 2000, "mic": 1200, "imu": 1200}
+CNN_STEPS = 4200
+SEQUENCES: dict[Kind, int] = {"camera": 2420, "mic": 1600, "imu": 3000}
+BRANCH_STEPS: dict[Kind, int] = {"camera": 4700, "mic": 1200, "imu": 1000}
+THEMES: dict[Theme, float] = {
+    "any": 0.62,
+    "portraits": 0.1,
+    "dancing": 0.06,
+    "bending": 0.06,
+    "pacing": 0.04,
+    "corridor": 0.12,
+}
 FUSION_STEPS = 4000
 VALIDATION_SEQUENCES = 100
 TRAINED_ON = (
@@ -60,8 +70,8 @@ class Recipe:
         write_bundle(network, manifest, arrays, out)
 
     def teach_cnn(self, network: DeepFusionNet) -> None:
-        log.info("cutting people out of photos")
-        training, validation = (Props.load(self.data, self.work, held_out) for held_out in (False, True))
+        log.info("finding and outlining people in photos and clips")
+        training, validation = self._props(held_out=False), self._props(held_out=True)
         train_cnn(network.cnn, training, validation, self.settings.camera, self._scaled(CNN_STEPS), self.work)
         # Footage is composed through the ONNX graph, as it will be served.
         size = self.settings.camera.size_px
@@ -88,16 +98,31 @@ class Recipe:
         if kind == "mic":
             shelf, filterbank = SoundShelf.load(self.data, held_out), mel_filterbank(self.settings.sound)
             return partial(compose_sound, shelf=shelf, filterbank=filterbank, settings=self.settings)
-        props, cnn = Props.load(self.data, self.work, held_out), Graph(self.work / "cnn.onnx")
-        paths, clips = datasets.lobby_paths(self.data), datasets.clips(self.data, held_out)
+        props, cnn = self._props(held_out), Graph(self.work / "cnn.onnx")
+        paths, clips = (
+            datasets.lobby_paths(self.data),
+            [clip for clip in self._clips(held_out) if clip.stills],
+        )
 
         def compose_footage(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-            film: Film = ComposedFilm(rng, props, paths)
-            if rng.random() < 0.07:
+            theme = list(THEMES)[rng.choice(len(THEMES), p=list(THEMES.values()))]
+            film: Film
+            if theme == "any" and rng.random() < 0.1:
                 film = RealFilm(rng, clips[rng.integers(len(clips))], self.settings.camera.size_px)
-            return watch(rng, film, props, cnn, self.settings)
+            else:
+                film = ComposedFilm(rng, props, paths, theme)
+            return watch(rng, film, props, cnn, self.settings, drama=2.5 if theme == "portraits" else 1)
 
         return compose_footage
+
+    def _clips(self, held_out: bool) -> list[Clip]:
+        paths = datasets.clips(self.data, held_out)
+        return [Clip.load(path, self.work) for path in paths[: self._scaled(len(paths))]]
+
+    def _props(self, held_out: bool) -> Props:
+        stills = [still for clip in self._clips(held_out) for still in clip.stills[::2]]
+        kept = self.work / f"outlines-{'validation' if held_out else 'training'}.npz"
+        return Props.load(datasets.photos(self.data, held_out) + stills, kept)
 
     def _imu_scaling(self) -> np.ndarray:
         recorded = [record_motion(np.random.default_rng([2, index]))[0].values for index in range(100)]

@@ -1,24 +1,27 @@
 """Trains a branch on its own sensor's states, and then the fusion layers on any mix of sensors."""
 
+import logging
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from fusionnet.network.branches import EMBEDDING_SIZE, Branch
-from fusionnet.network.fusion import DeepFusionNet
+from fusionnet.network.fusion import DeepFusionNet, Fusion
 from fusionnet.states import State
-from fusionnet.training.labels import livelier, only
+from fusionnet.training.labels import IDLE, livelier, only
 from fusionnet.training.optimise import optimise
 from fusionnet.training.sequences import Sequences
 from sensors.samples import KINDS, Kind
 
-BATCH = 16
+log = logging.getLogger(__name__)
+
+BATCH = 12
 _WAKING_STEPS = 25  # how long a branch may take to let go of a memory from another sequence
 _DROP_MODALITY = 0.35
-_IDLE = only(np.array(State.Idle))
 
 Augment = Callable[[np.random.Generator, Sequences, int], tuple[Tensor, np.ndarray]]
 
@@ -43,11 +46,16 @@ def train_branch(
         inherits = torch.from_numpy(rng.random(BATCH) < 0.4)
         allowed[inherits, :_WAKING_STEPS] = True
         _, logits, memory = branch(torch.stack(inputs), memory.detach() * inherits[:, None])
-        flicker: Tensor = logits.softmax(-1).diff(dim=1).square().sum(-1).mean()
-        return _loss(logits, allowed) + 0.5 * flicker
+        flicker: Tensor = logits[:, :, 0].softmax(-1).diff(dim=1).square().sum(-1).mean()
+        # Most patches are empty, and would drown the few that hold someone.
+        weight = torch.where(allowed[..., State.Idle], 0.05, 0.5)
+        weight[:, :, 0] = 1
+        # Real rooms stand empty far more often than composed ones.
+        weight *= torch.where(allowed[:, :, :1, State.Exploratory :].any(-1), 1, 2)
+        return (weight * _losses(logits, allowed)).sum(2).mean() + 0.3 * flicker
 
     def validate() -> str:
-        return _scores(_run(branch, validation)[1].flatten(0, 1), validation.allowed.reshape(-1, len(State)))
+        return _scores(_run(branch, validation)[1].flatten(0, 1), _wholes(validation))
 
     optimise(branch, loss_at, {branch: 3e-3}, steps, checkpoint, validate)
 
@@ -64,7 +72,7 @@ def train_fusion(
         [
             (
                 _run(network.branches[kind], sets[kind])[0].flatten(0, 1),
-                sets[kind].allowed.reshape(-1, len(State)),
+                _wholes(sets[kind]),
             )
             for kind in KINDS
         ]
@@ -73,13 +81,25 @@ def train_fusion(
 
     def loss_at(step: int) -> Tensor:
         inputs, allowed = _mix(np.random.default_rng([0, step]), moments, 1024)
-        return _loss(network.fusion(*inputs), torch.from_numpy(allowed))
+        return _losses(network.fusion(*inputs), torch.from_numpy(allowed)).mean()
 
     def validate() -> str:
         inputs, allowed = _mix(np.random.default_rng([1, 0]), held_out, 20_000)
         return _scores(network.fusion(*inputs), allowed)
 
     optimise(network.fusion, loss_at, {network.fusion: 3e-3}, steps, checkpoint, validate)
+    _calibrate(network.fusion, *_mix(np.random.default_rng([1, 0]), held_out, 20_000))
+
+
+@torch.no_grad()
+def _calibrate(fusion: Fusion, inputs: tuple[Tensor, ...], allowed: np.ndarray) -> None:
+    """Folds into the last layer the temperature that best fits held-out moments with one right state."""
+    sure = allowed.sum(1) == 1
+    logits, truth = fusion(*inputs)[sure], torch.from_numpy(allowed[sure].argmax(1))
+    best = min(np.geomspace(0.5, 3, 40), key=lambda t: functional.cross_entropy(logits / t, truth).item())
+    log.info("calibrated with a temperature of %.2f", best)
+    for parameter in fusion.layers[-1].parameters():
+        parameter.div_(best)
 
 
 def fused_label(allowed: np.ndarray, present: np.ndarray, sound_alone: np.ndarray) -> np.ndarray:
@@ -87,9 +107,9 @@ def fused_label(allowed: np.ndarray, present: np.ndarray, sound_alone: np.ndarra
 
     Takes (n, kinds, states), (n, kinds) and (n, 1), and returns (n, states).
     """
-    camera, mic, imu = np.where(present[..., None], allowed, _IDLE).transpose(1, 0, 2)
+    camera, mic, imu = np.where(present[..., None], allowed, IDLE).transpose(1, 0, 2)
     silent = livelier(camera, imu)
-    vetoed = livelier(silent & ~_IDLE, mic) | (silent & _IDLE)
+    vetoed = livelier(silent & ~IDLE, mic) | (silent & IDLE)
     return np.where(present[:, :1] & ~sound_alone, vetoed, livelier(silent, mic))
 
 
@@ -111,18 +131,25 @@ def _mix(
     return inputs, fused_label(allowed, present, sound_alone)
 
 
+def _wholes(sequences: Sequences) -> np.ndarray:
+    return sequences.allowed[:, :, 0].reshape(-1, len(State))
+
+
 @torch.no_grad()
 def _run(branch: Branch, sequences: Sequences) -> tuple[Tensor, Tensor]:
-    """Embeddings and logits for every step."""
-    batches = torch.from_numpy(sequences.steps).split(BATCH)
-    outputs = [branch(batch.float(), torch.zeros(len(batch), branch.memory_size)) for batch in batches]
-    return torch.cat([output[0] for output in outputs]), torch.cat([output[1] for output in outputs])
+    """Embeddings and the logits of the whole, for every step."""
+    embeddings, logits = [], []
+    for batch in torch.from_numpy(sequences.steps).split(BATCH):
+        embedded, parts, _ = branch(batch.float(), torch.zeros(len(batch), branch.memory_size))
+        embeddings.append(embedded)
+        logits.append(parts[:, :, 0].clone())
+    return torch.cat(embeddings), torch.cat(logits)
 
 
-def _loss(logits: Tensor, allowed: Tensor) -> Tensor:
-    """Cross-entropy of the set of right states, slightly smoothed so that the network is never certain."""
+def _losses(logits: Tensor, allowed: Tensor) -> Tensor:
+    """Cross-entropy of each set of right states, slightly smoothed so that the network is never certain."""
     log_odds = logits.log_softmax(-1)
-    return -log_odds.masked_fill(~allowed, -torch.inf).logsumexp(-1).mean() - 0.005 * log_odds.mean()
+    return -log_odds.masked_fill(~allowed, -torch.inf).logsumexp(-1) - 0.003 * log_odds.mean(-1)
 
 
 def _scores(logits: Tensor, allowed: np.ndarray) -> str:

@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +20,7 @@ Composer = Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]]
 @dataclass(frozen=True)
 class Sequences:
     steps: np.ndarray  # (sequences, time, *step_shape)
-    allowed: np.ndarray  # (sequences, time, states): which states are right
+    allowed: np.ndarray  # (sequences, time, parts, states): which states are right, as a branch lays them out
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -33,16 +34,23 @@ def compose(make_composer: Callable[[], Composer], count: int, seed: int, folder
         for index, start in enumerate(range(0, count, SHARD))
     ]
     if missing := [shard for shard in shards if not shard[0].exists()]:
-        with multiprocessing.get_context("spawn").Pool(
-            initializer=_start_worker, initargs=[make_composer]
+        spawn = multiprocessing.get_context("spawn")
+        with ProcessPoolExecutor(
+            mp_context=spawn, initializer=_start_worker, initargs=(make_composer,)
         ) as pool:
-            for done, _ in enumerate(pool.imap_unordered(_write_shard, missing), 1):
+            for done, _ in enumerate(pool.map(_write_shard, missing), 1):
                 if done % 10 == 0 or done == len(missing):
                     log.info("%s: %d%% composed", folder.name, 100 * done // len(missing))
-    steps, allowed = (
-        np.concatenate([np.load(path)[key] for path, _, _ in shards]) for key in ("steps", "allowed")
-    )
-    return Sequences(steps, allowed)
+    return Sequences(*(_joined([path for path, _, _ in shards], key, count) for key in ("steps", "allowed")))
+
+
+def _joined(paths: list[Path], key: str, count: int) -> np.ndarray:
+    """Filled shard by shard, since concatenating would need the memory twice."""
+    first = np.load(paths[0])[key]
+    joined = np.empty((count, *first.shape[1:]), first.dtype)
+    for index, path in enumerate(paths):
+        joined[index * SHARD :][:SHARD] = np.load(path)[key]
+    return joined
 
 
 _composer: Composer

@@ -16,7 +16,7 @@ from sensors.preprocessing.settings import Preprocessing, SoundSettings
 from sensors.preprocessing.sound import Contrast, MelStream
 from sensors.samples import Sound
 from sensors.simulator import sounds
-from sensors.simulator.noise import add_at, log_uniform
+from sensors.simulator.noise import add_at, band, log_uniform
 
 DURATION_S = 16
 _RATE_HZ = 11_025  # holds the whole pass band, at a quarter of the cost of composing at full rate
@@ -24,6 +24,7 @@ _ESC_CLASSES = {
     "steady": ("Rain", "Sea waves", "Helicopter", "Clock tick", "Chainsaw"),
     "passing": ("Dog bark", "Person sneeze"),
     "cries": ("Baby cry",),
+    "grit": ("Fire crackling", "Rain"),
 }
 
 
@@ -47,6 +48,7 @@ class SoundShelf:
     steady: list[np.ndarray]
     passing: list[np.ndarray]
     cries: list[np.ndarray]
+    grit: list[np.ndarray]
 
     @classmethod
     def load(cls, data: Path, held_out: bool) -> "SoundShelf":
@@ -72,6 +74,7 @@ class SoundShelf:
             words=read(f"sounds/speech/fsdd-{digits}_*.wav"),
             music=split(read("sounds/music/*.ogg")),
             steady=esc["steady"],
+            grit=esc["grit"],
             passing=[librosa.effects.trim(clip, top_db=25)[0] for clip in esc["passing"]],
             cries=[librosa.effects.trim(clip, top_db=20)[0] for clip in esc["cries"]],
         )
@@ -86,7 +89,7 @@ def compose_sound(
     at_s = rng.choice([0, rng.uniform(0.5, 5)])
     while at_s < DURATION_S:
         state = State(rng.choice(len(State), p=[0.28, 0.24, 0.26, 0.22]))
-        span_s = rng.uniform(2, 9) if rng.random() < 0.8 else DURATION_S
+        span_s = rng.uniform(2, 9) if rng.random() < 0.72 else DURATION_S
         if state != State.Idle:
             piece = _visitor(rng, shelf, state, int(span_s * _RATE_HZ))
             span_s = len(piece) / _RATE_HZ
@@ -98,7 +101,7 @@ def compose_sound(
     # The paper's shift and Gaussian noise; its pitch change is in `_played`.
     shift = int(rng.choice([-1, 1]) * rng.uniform(0.05, 0.2) * _RATE_HZ)
     mix = np.roll(visitors, shift) + _room(rng, shelf, length) + rng.normal(0, rng.uniform(0, 0.5), length)
-    mix = signal.lfilter([1, rng.uniform(-0.8, 0.8)], 1, mix) * log_uniform(rng, 5e-5, 5e-3)
+    mix = signal.lfilter([1, rng.uniform(-0.8, 0.8)], 1, mix) * log_uniform(rng, 3e-5, 4e-3)
     allowed = with_grace(only(states), 9, 14)
     if rng.random() < 0.3:  # a mute or a jump in gain, after which the same room is as idle as before
         start_s = rng.choice([0, rng.uniform(0, 8)])
@@ -111,7 +114,7 @@ def compose_sound(
     mel = MelStream(settings.sound, filterbank).push(heard, 0).mel
     contrast = Contrast(settings.steps_per_s)
     blocks = Blocks(settings.hops_per_step, settings.sound.mel_bins).push(mel)[0][:steps]
-    return np.array([contrast.step(block) for block in blocks], np.float16), allowed
+    return np.array([contrast.step(block) for block in blocks], np.float16), allowed[:, None]
 
 
 def _room(rng: np.random.Generator, shelf: SoundShelf, length: int) -> np.ndarray:
@@ -132,19 +135,21 @@ def _visitor(rng: np.random.Generator, shelf: SoundShelf, state: State, length: 
     """Loudness is in units of the room tone's."""
     choice = rng.random()
     if state == State.Exploratory:
-        if choice < 0.85:
-            return _at_level(rng, sounds.footsteps(rng, length, _RATE_HZ), 2, 40)
+        if choice < 0.5:
+            return _at_level(rng, sounds.footsteps(rng, length, _RATE_HZ), 2, 200)
+        if choice < 0.88:
+            return _at_level(rng, _scuffing(rng, shelf, length), 2, 200)
         passing = shelf.passing[rng.integers(len(shelf.passing))][: 2 * _RATE_HZ]
         return _at_level(rng, passing, 3, 20)
     if state == State.Engaged:
         talk = np.sum(
             [
                 _talker(rng, shelf, length) * log_uniform(rng, 0.4, 1)
-                for _ in range(rng.choice([1, 1, 1, 2, 3, 6, 12]))
+                for _ in range(rng.choice([1, 1, 1, 2, 3, 6, 10, 16]))
             ],
             0,
         )
-        return _at_level(rng, talk, 4, 80)
+        return _at_level(rng, talk, 3, 200)
     if choice < 0.5:
         loud = sounds.clapping(rng, length, _RATE_HZ)
     elif choice < 0.65:
@@ -157,11 +162,36 @@ def _visitor(rng: np.random.Generator, shelf: SoundShelf, state: State, length: 
         loud = np.tanh(3 * _played(rng, shelf.readings, length, 0.1, pitch=2.1))
     if rng.random() < 0.25:
         loud = sounds.unit(loud) + 0.4 * _talker(rng, shelf, length)
-    return _at_level(rng, loud, 12, 200)
+    return _at_level(rng, loud, 8, 200)
+
+
+def _scuffing(rng: np.random.Generator, shelf: SoundShelf, length: int) -> np.ndarray:
+    """Steps on carpet, grit or a creaking floor: a real texture that swells at a walking pace."""
+    step_s, swell = rng.uniform(0.4, 0.95), np.zeros(length)
+    rise_s, fall_s = log_uniform(rng, 0.01, 0.15), rng.uniform(0.05, 0.22)
+    t_s = np.arange(_RATE_HZ) / _RATE_HZ
+    for start_s in np.arange(0, length / _RATE_HZ, step_s):
+        for delay_s, level in ((0, 1), (rng.uniform(0.08, 0.25), rng.random())):
+            shape = (
+                np.minimum(t_s / rise_s, np.exp((rise_s - t_s) / fall_s)) * level * log_uniform(rng, 0.4, 1)
+            )
+            add_at(swell, int((start_s + delay_s + rng.uniform(0, 0.1)) * _RATE_HZ), shape)
+    texture = _played(rng, shelf.grit, length, 0.6).clip(-8, 8)
+    creak = np.exp(rng.uniform(0, 1.2) * band(rng, length, _RATE_HZ, log_uniform(rng, 15, 200), 1.5))
+    return np.asarray(texture * creak.clip(0, 10) * (swell + rng.uniform(0, 0.08)))
+
+
+def _coloured(rng: np.random.Generator, sound: np.ndarray) -> np.ndarray:
+    """As heard through some microphone, from some corner."""
+    bands = np.geomspace(150, _RATE_HZ / 2, 8)
+    gains = 10 ** (rng.normal(0, rng.uniform(0, 5), len(bands)) / 20)
+    return np.asarray(
+        signal.oaconvolve(sound, signal.firwin2(65, [0, *bands[1:]], gains, fs=_RATE_HZ), "same")
+    )
 
 
 def _at_level(rng: np.random.Generator, sound: np.ndarray, least: float, most: float) -> np.ndarray:
-    return np.asarray(sounds.unit(sound) * log_uniform(rng, least, most))
+    return np.asarray(sounds.unit(_coloured(rng, sound)) * log_uniform(rng, least, most))
 
 
 def _talker(rng: np.random.Generator, shelf: SoundShelf, length: int) -> np.ndarray:

@@ -10,6 +10,7 @@ from sensors.payloads.envelope import MAX_BYTES, PayloadError, unwrap
 from sensors.payloads.imu import read_motion
 from sensors.payloads.jpeg import read_frame
 from sensors.payloads.sound import PcmFormat, read_sound
+from sensors.preprocessing.condition import FAULTS, Condition
 from sensors.samples import MILLISECOND_NS, SECOND_NS, Kind, Timed
 
 _LEAST_PATIENCE_NS = 3 * SECOND_NS // 2  # longer than Wi-Fi stalls, and than a batch a second
@@ -25,7 +26,7 @@ class StreamSettings:
 @dataclass(frozen=True)
 class DeviceHealth:
     live: bool
-    dark: bool
+    condition: Condition
     rate_hz: float  # frames, or samples, a second
     lateness_ms: float | None
     clock_offset_ms: float | None
@@ -46,7 +47,7 @@ class _Delivery:
 class Stream:
     def __init__(self, kind: Kind, settings: StreamSettings) -> None:
         self.kind = kind
-        self.dark = False  # set by whoever looks at the frames
+        self.condition: Condition = "ok"  # set by whoever looks at the samples
         self.buffer = ReorderBuffer(settings.buffer_ns)
         self._bare_pcm = settings.bare_pcm
         self._clock, self._counting, self._pace = DeviceClock(), CountingClock(), Pace()
@@ -92,14 +93,14 @@ class Stream:
         lateness = [delivery.lateness_ns for delivery in recent if delivery.lateness_ns is not None]
         return DeviceHealth(
             live=bool(recent),
-            dark=self.dark,
+            condition=self.condition,
             rate_hz=round(samples * SECOND_NS / span_ns, 1) if span_ns else 0.0,
             lateness_ms=_ms(median(lateness)) if lateness else None,
             clock_offset_ms=_ms(self._clock.error_ns or 0) if lateness else None,
             reorder_window_ms=_ms(self.buffer.wait_ns),
             messages=self._messages,
             dropped={"malformed": self._malformed, "late": self.buffer.too_old, "overload": self._overload},
-            last_error=self._last_error,
+            last_error=FAULTS.get(self.condition, self._last_error),
         )
 
     def _tell_apart(self, stamps_ns: list[int]) -> bool:

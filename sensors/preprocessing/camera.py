@@ -18,13 +18,6 @@ def squared(picture: np.ndarray, size_px: int) -> np.ndarray:
     return cv2.resize(picture, (size_px, size_px))
 
 
-def is_dark(picture: np.ndarray) -> bool:
-    """Whether there is too little light to make anything out, once sensor noise is averaged away."""
-    if max(cv2.mean(picture)) > 2 * DARKEST_MEAN:
-        return False
-    return bool(cv2.resize(picture, (28, 28), interpolation=cv2.INTER_AREA).std((0, 1)).max() < 1.5)
-
-
 def normalised(picture: np.ndarray, settings: CameraSettings) -> np.ndarray:
     """(size, size, 3) RGB bytes to (3, size, size) floats, normalised per channel.
 
@@ -38,20 +31,23 @@ def normalised(picture: np.ndarray, settings: CameraSettings) -> np.ndarray:
     return np.minimum(planes, _BRIGHTEST, out=planes)
 
 
+def levelled_grey(picture: np.ndarray) -> np.ndarray:
+    """At half size and always one mean brightness, so that neither a fade nor a dim room alters it."""
+    grey = cv2.resize(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), (len(picture) // 2,) * 2)
+    return cv2.convertScaleAbs(grey, alpha=110 / max(cv2.mean(grey)[0], DARKEST_MEAN))
+
+
 class Flow:
-    """Dense motion between consecutive pictures of one camera, at half their size."""
+    """Dense motion between consecutive grey pictures of one camera."""
 
     def __init__(self) -> None:
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._search.setFinestScale(0)
         self._previous: np.ndarray | None = None
 
-    def step(self, picture: np.ndarray, elapsed_s: float) -> tuple[np.ndarray, np.ndarray]:
+    def step(self, grey: np.ndarray, elapsed_s: float) -> tuple[np.ndarray, np.ndarray]:
         """Velocity (side, side, 2) in pictures a second, and how much each pixel changed (side, side)."""
-        side = len(picture) // 2
-        grey = cv2.resize(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), (side, side))
-        # One mean brightness for all frames, so that neither a fade nor a dim room alters the motion.
-        grey = cv2.convertScaleAbs(grey, alpha=110 / max(cv2.mean(grey)[0], DARKEST_MEAN))
+        side = len(grey)
         previous, self._previous = grey if self._previous is None else self._previous, grey
         # Searching backwards puts each vector where the thing is now, beside the person map.
         velocity = self._search.calc(grey, previous, None) * np.float32(-1 / (side * elapsed_s))  # type: ignore[call-overload]

@@ -8,7 +8,7 @@ import soxr
 from sensors.preprocessing.settings import SoundSettings
 from sensors.samples import SECOND_NS, Sound
 
-_SILENCE = 1e-9  # mel power below the noise of 16-bit samples
+_SILENCE = 1e-11  # mel power far below the noise of 16-bit samples
 _FLOOR_RISE_DB_PER_S = 0.5
 
 

@@ -37,6 +37,7 @@ class Body:
         self._gesture_hz = rng.uniform(0.15, 0.8, (2, 6)) * rng.uniform(0.6, 1.3)
         self._stoop = rng.choice([0.3, 0.7, 1.1])
         self._phases = rng.uniform(0, 2 * np.pi, (2, 6))
+        self._squats = float(self._stoop < 0.5)
 
     def joints_m(self, track: Track, t_s: float) -> np.ndarray:
         """(JOINTS, 3) in the room: right of the camera, up from the floor, away from the camera."""
@@ -57,16 +58,21 @@ class Body:
         bounce = vigour * {"dance": 0.4, "wave": 0.0, "jump": 1.0, "box": 0.2}[self.move]
         rock = vigour * {"dance": 1.0, "wave": 0.2, "jump": 0.1, "box": 0.5}[self.move]
 
+        bow = float(track.at(track.bow, t_s))
+        squat = bow * (0.25 + 0.9 * self._squats)
+
         joints = np.zeros((JOINTS, 3))
         joints[PELVIS] = (
             0.015 * drift[0] + 0.025 * reach * np.sin(gait) + 0.07 * rock * np.sin(beat / 2),
             0.52 + (0.03 * reach + 0.02 * running) * np.cos(2 * gait) + bounce * (0.04 + 0.08 * np.sin(beat)),
             0.01 * drift[1],
         )
+        joints[PELVIS] -= (0, 0.49 * (1 - np.cos(squat)), 0.06 * bow)
         lean = (
             0.04 * drift[2]
             + self._stoop * gesture * min(max(drift[3], 0), 1)
             + 0.2 * running
+            + bow * (1.7 - 1.1 * self._squats)
             + 0.15 * rock * np.sin(beat)
         )
         spine = _bone(1, lean, 0.05 * drift[4] + 0.2 * rock * np.cos(beat / 2)) * (1, -1, 1)
@@ -79,8 +85,8 @@ class Body:
             bend = reach * (1.6 + running) * max(side * np.cos(gait), 0) + 0.5 * bounce * (1 - np.sin(beat))
             spread = side * (0.04 + 0.15 * bounce * (1 + np.sin(beat)))
             joints[hip] = joints[PELVIS] + (0.05 * side, 0, 0)
-            joints[knee] = joints[hip] + _bone(0.245, swing + 0.3 * bend, spread)
-            joints[ankle] = joints[knee] + _bone(0.245, swing - 0.7 * bend, spread)
+            joints[knee] = joints[hip] + _bone(0.245, swing + 0.3 * bend + squat, spread)
+            joints[ankle] = joints[knee] + _bone(0.245, swing - 0.7 * bend - squat, spread)
 
             raised, bent, turned = hands[3 * index : 3 * index + 3]
             calm = np.array(

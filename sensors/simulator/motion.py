@@ -14,13 +14,17 @@ GRAVITY_MPS2 = 9.81
 
 def simulate_motion(rng: np.random.Generator, script: Script) -> np.ndarray:
     """(samples, 6) at RATE_HZ, from an ideal sensor that starts level."""
-    pieces = [_forces(rng, activity, round(seconds * RATE_HZ)) for activity, seconds in script]
+    return sensed([forces_of(rng, activity, round(seconds * RATE_HZ)) for activity, seconds in script])
+
+
+def sensed(pieces: list[np.ndarray]) -> np.ndarray:
+    """What a sensor reads under one piece of `forces_of` after another."""
     forces = np.concatenate([piece * _eased(len(piece)) for piece in pieces])
     lift, push, turn = forces[:, :1], forces[:, 1:4], forces[:, 4:]
     return np.hstack([_up(turn) * (GRAVITY_MPS2 + lift) + push, turn])
 
 
-def _forces(rng: np.random.Generator, activity: Activity, length: int) -> np.ndarray:
+def forces_of(rng: np.random.Generator, activity: Activity, length: int) -> np.ndarray:
     """(length, 7): upward acceleration, then acceleration and rotation along the sensor's own axes."""
     t_s = np.arange(length) / RATE_HZ
 

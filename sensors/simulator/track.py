@@ -22,10 +22,11 @@ class Track:
     position_m: np.ndarray  # (n, 2)
     gesture: np.ndarray  # (n,) from 0, still, to 1, talking with both hands
     vigour: np.ndarray  # (n,) from 0, calm, to 1, dancing
+    bow: np.ndarray  # (n,) from 0, upright, to 1, bent to the floor or squatting
 
     @classmethod
     def still(cls, position_m: np.ndarray) -> "Track":
-        return cls(np.tile(position_m, (2, 1)), np.zeros(2), np.zeros(2))
+        return cls(np.tile(position_m, (2, 1)), *np.zeros((3, 2)))
 
     @cached_property
     def velocity_mps(self) -> np.ndarray:
@@ -58,7 +59,7 @@ class Route:
     """Builds a track one action at a time."""
 
     def __init__(self, start_m: np.ndarray) -> None:
-        self._rows = [np.array([*start_m, 0.0, 0.0])]
+        self._rows = [np.array([*start_m, 0.0, 0.0, 0.0])]
 
     @property
     def here_m(self) -> np.ndarray:
@@ -70,7 +71,7 @@ class Route:
 
     def go(self, to_m: np.ndarray, duration_s: float, gesture: float = 0, vigour: float = 0) -> None:
         steps = np.linspace(self.here_m, to_m, max(1, round(duration_s * RATE_HZ)) + 1)[1:]
-        self._rows.extend(np.array([*step, gesture, vigour]) for step in steps)
+        self._rows.extend(np.array([*step, gesture, vigour, 0]) for step in steps)
 
     def walk(self, to_m: np.ndarray, speed_mps: float, gesture: float = 0) -> None:
         self.go(to_m, float(np.linalg.norm(to_m - self.here_m)) / speed_mps, gesture)
@@ -78,6 +79,11 @@ class Route:
     def stay(self, duration_s: float, gesture: float = 0, vigour: float = 0) -> None:
         self.go(self.here_m, duration_s, gesture, vigour)
 
+    def bow(self, depth: float, move_s: float, hold_s: float, gesture: float) -> None:
+        down = np.linspace(0, depth, round(move_s * RATE_HZ))
+        for bow in (*down, *[depth] * round(hold_s * RATE_HZ), *down[::-1]):
+            self._rows.append(np.array([*self.here_m, gesture, 0, bow]))
+
     def track(self) -> Track:
         rows = smoothed(np.array(self._rows), RATE_HZ // 2)  # nobody starts or stops at once
-        return Track(rows[:, :2], rows[:, 2], rows[:, 3])
+        return Track(rows[:, :2], *rows[:, 2:].T)

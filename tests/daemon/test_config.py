@@ -6,6 +6,7 @@ import pytest
 from daemon.config import KEYS, Config, load_config
 from daemon.errors import SetupError
 from daemon.mqtt.address import Address
+from sensors.preprocessing.regions import Regions
 
 EXAMPLE = Path(__file__).parents[2] / "configs/fusionnet.toml"
 
@@ -18,7 +19,9 @@ def load(tmp_path, text, **options):
 def test_the_example_shows_every_setting_at_its_default():
     assert load_config(EXAMPLE).model_dump() == Config().model_dump()
     shown = re.findall(r"^(?:# )?(\w+) = ", EXAMPLE.read_text(), re.MULTILINE)
-    assert sorted(shown) == sorted(key.split(".")[1] for key in KEYS)
+    assert sorted(shown) == sorted(
+        [*(key.split(".")[1] for key in KEYS if "regions" not in key), "box", "box", "camera", "space"]
+    )
 
 
 def test_options_beat_the_environment_which_beats_the_file(tmp_path, monkeypatch):
@@ -53,6 +56,14 @@ def test_folders_are_relative_to_the_file(tmp_path):
         ("[alignment]\nbuffer_ms = 'fast'", "alignment.buffer_ms: it should be a valid number"),
         ("[broker]\nurl = 'http://x'", "broker.url: .*write mqtt://HOST"),
         ("[spaces]\nannounce = ['a/b']", "spaces.announce: a name is"),
+        (
+            "[[regions.ignore]]\nbox = [100, 50, 300, 200]",
+            "c.toml:1: regions.ignore: a box is .* as fractions",
+        ),
+        ("[[regions.watch]]\nbox = [0.5, 0, 0.2, 1]", r"regions.watch: a box is \[left, top, right, bottom"),
+        ("[regions]\nignore = [0, 0, 1, 1]", r"c.toml:2: regions.ignore: write each as \[\[regions.ignore"),
+        ("[[regions.ignore]]\nbox = [0, 0, 1, 1]", "regions.ignore: these boxes leave nothing"),
+        ("[regions]\nignore = [{box = [0, 0, 1, 0.6]}]\nwatch = [{box = [0, 0, 1, 0.5]}]", "leave nothing"),
         ("[mic]\nbits = 12", "mic.bits: use 8, 16"),
         ("[broker]\nurl = mqtt://x", "line 2"),
     ],
@@ -79,3 +90,24 @@ def test_a_password_is_used_but_never_shown(tmp_path):
     with pytest.raises(SetupError) as caught:
         load(tmp_path, "[broker]\nurl = 'mqtt://me:s%40cret@host:port'")
     assert "cret" not in f"{config!r} {config.broker.address!r} {config.broker.address} {caught.value}"
+
+
+def test_regions_apply_to_their_own_camera_and_space(tmp_path):
+    config = load(
+        tmp_path,
+        """
+        [[regions.ignore]]
+        box = [0, 0, 0.5, 0.5]
+        [[regions.watch]]
+        box = [0.5, 0, 1, 1]
+        camera = "door"
+        space = "hall"
+        """,
+    )
+    everywhere = ((0, 0, 0.5, 0.5),)
+    assert config.pipeline("hall").regions("door") == Regions(everywhere, ((0.5, 0, 1, 1),))
+    assert (
+        config.pipeline("hall").regions("desk")
+        == config.pipeline("main").regions("door")
+        == Regions(everywhere)
+    )

@@ -1,25 +1,21 @@
 """What the shipped weights do, through the whole pipeline."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from fusionnet.evaluation.spans import accuracy, changes, script_spans
-from fusionnet.offline import classify
 from fusionnet.states import State
 from sensors.feed import Message, mic_feed
 from sensors.samples import KINDS, Sound
 from sensors.simulator.installation import simulate
 from sensors.simulator.script import VISIT
-from sensors.simulator.sounds import room_tone
+from sensors.simulator.sounds import room_tone, voice
+from tests.support.endurance import disagreement
+from tests.support.footage import between, heard
 from tests.support.made import MS
-
-
-def heard(bundle, messages):
-    return [(reading.t, reading.state) for reading in classify(messages, bundle)]
-
-
-def between(moments, start_s, end_s):
-    return {state for t, state in moments if start_s <= t < end_s}
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
@@ -62,3 +58,27 @@ def test_a_dropout_in_the_sound_of_an_empty_room_wakes_nothing(bundle, from_s, g
 def test_minutes_of_one_thing_do_not_make_a_branch_drift(bundle, kind, activity, state):
     moments = heard(bundle, simulate([("away", 2), (activity, 150)], kinds=[kind]))
     assert between(moments, 5, 150) == {state}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_branch_that_has_run_for_an_hour_answers_as_a_new_one(bundle, kind):
+    assert disagreement(bundle, kind, 3600) < 0.05
+
+
+def test_how_an_imu_is_mounted_makes_no_difference(bundle):
+    messages = list(simulate(kinds=["imu"]))
+    for turn in Rotation.random(3, random_state=0):
+        turned = [
+            replace(m, data=[turn.apply(row.reshape(2, 3)).ravel() for row in m.data]) for m in messages
+        ]
+        same = [a == b for a, b in zip(heard(bundle, messages), heard(bundle, turned), strict=True)]
+        assert np.mean(same) > 0.99
+
+
+def test_the_noise_floor_follows_a_machine_that_starts(bundle):
+    rng = np.random.default_rng(0)
+    tone = 0.001 * room_tone(rng, 60 * 44_100, 44_100)
+    tone[5 * 44_100 :] += 0.01 * room_tone(rng, 55 * 44_100, 44_100)
+    tone[50 * 44_100 :] += 0.05 * voice(rng, 10 * 44_100, 44_100)
+    moments = heard(bundle, mic_feed(Sound(chunk, 44_100) for chunk in np.split(tone, 600)))
+    assert (between(moments, 8, 50), between(moments, 53, 60)) == ({State.Idle}, {State.Engaged})

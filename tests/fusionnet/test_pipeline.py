@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from fusionnet.evaluation.spans import changes
-from fusionnet.inference.pipeline import Pipeline, PipelineSettings
+from fusionnet.inference.pipeline import Pipeline
+from fusionnet.inference.settings import PipelineSettings
 from fusionnet.states import State
 from sensors.payloads.envelope import unwrap
 from sensors.simulator.installation import simulate
@@ -119,7 +120,7 @@ def test_bad_payloads_among_good_ones_are_counted_and_change_nothing(bundle, vis
     assert sum(health.dropped["malformed"] for health in pipeline.health(14 * S).values()) == len(bad)
 
 
-@pytest.mark.parametrize(("dark_s", "then"), [(2, State.Engaged), (60, State.Idle)])
+@pytest.mark.parametrize(("dark_s", "then"), [(8, State.Engaged), (60, State.Idle)])
 def test_a_short_blackout_holds_the_state_and_no_blackout_is_learned(bundle, visit, dark_s, then):
     lit = [delivery for delivery in of("camera", visit) if delivery[0] < 10 * S]
     visitor, empty = (unwrap(delivery[3])[1] for delivery in (lit[-1], lit[0]))
@@ -130,18 +131,19 @@ def test_a_short_blackout_holds_the_state_and_no_blackout_is_learned(bundle, vis
     found = [next(r for r in readings if r.t >= 10 + dark_s + since_s) for since_s in (-0.2, 4.8, 7.8)]
     assert [reading.state for reading in found] == [then, State.Engaged, State.Idle]
     assert (found[0].has_input, found[0].confidence > 0) == (True, then == State.Engaged)
-    assert not pipeline.health(0)["camera/a"].dark
-    assert run(bundle, [(0, "camera", "a", jpeg(2))])[0].health(0)["camera/a"].dark
+    assert pipeline.health(0)["camera/a"].condition == "ok"
+    assert run(bundle, [(0, "camera", "a", jpeg(2))])[0].health(0)["camera/a"].condition == "dark"
 
 
-def test_a_camera_whose_frames_stop_decoding_is_left_out(bundle):
-    broken = jpeg().replace(b"\xff\xdb", b"\xff\xfe")  # its quantisation tables become comments
+def test_a_camera_whose_frames_stop_decoding_is_left_out(bundle, visit):
+    room = unwrap(of("camera", visit)[0][3])[1]
+    broken = room.replace(b"\xff\xdb", b"\xff\xfe")  # its quantisation tables become comments
     pipeline, readings = run(
-        bundle, [(n * 100 * MS, "camera", "a", jpeg() if n < 10 else broken) for n in range(50)]
+        bundle, [(n * 100 * MS, "camera", "a", room if n < 10 else broken) for n in range(120)]
     )
     assert readings[5].has_input
     assert not readings[-1].has_input
-    assert "cannot be decoded" in pipeline.health(5 * S)["camera/a"].last_error
+    assert "cannot be decoded" in pipeline.health(12 * S)["camera/a"].last_error
 
 
 @pytest.mark.parametrize("kind", ["camera", "mic", "imu"])

@@ -63,7 +63,7 @@ def test_retraining_makes_a_bundle_that_serves_from_the_train_sets_alone(data, t
         (few / name).parent.mkdir(parents=True, exist_ok=True)
         (few / name).symlink_to(data / name)
     rows = (data / "coco-people/images.csv").read_text().splitlines()
-    (few / "coco-people/images.csv").write_text("\n".join(rows[:300]))
+    (few / "coco-people/images.csv").write_text("\n".join(rows[:150]))
     command = [
         FUSIONNET,
         "retrain",

@@ -103,3 +103,10 @@ def test_joined_video_segments_play_straight_on(tmp_path, second_starts_s):
     assert [t_ns // 1000 for t_ns, _ in read_pictures(tmp_path / "joined.ts")] == list(
         range(0, 2_000_000, 100_000)
     )
+
+
+def test_a_title_in_an_old_encoding_does_not_matter(tmp_path):
+    path = write_wav(tmp_path / "a.wav", np.zeros(800), 8000)
+    plain, title = path.read_bytes(), b"LIST\x12\0\0\0INFOINAM\x06\0\0\0Caf\xe9\0\0"
+    path.write_bytes(plain[:36] + title + plain[36:])
+    assert sum(len(chunk.samples) for chunk in read_sounds(path, 8000, 100)) == 800

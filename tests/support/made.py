@@ -40,7 +40,7 @@ def write_wav(path, samples, rate_hz, channels=1):
 def write_video(path, pictures, frames_per_s=10, start_s=0):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("mpeg4", rate=frames_per_s, options={"qmax": "3"})
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         for index, picture in enumerate(pictures, start_s * frames_per_s):
             frame = av.VideoFrame.from_ndarray(picture, "rgb24")
             frame.pts = index

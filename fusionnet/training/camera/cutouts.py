@@ -1,14 +1,14 @@
-"""Real people cut out of photos, and bent to follow a body's pose."""
+"""Flat cut-outs of people and things, bent to follow a body's pose."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from fusionnet.training.datasets import Photo
 from sensors.simulator.body import HEAD, PELVIS
-from sensors.simulator.figure import Sprite, window_around
+from sensors.simulator.figure import Sprite, muted_colour, window_around
 from sensors.simulator.view import View
 
 HEIGHT_PX = 160
@@ -23,42 +23,6 @@ def overlap(box: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """The area that one box shares with each of some others."""
     sides = np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2])
     return np.asarray(np.maximum(sides, 0).prod(1))
-
-
-def cut_people(photo: Photo) -> Iterator[np.ndarray]:
-    """Premultiplied RGBA of each large, upright person who stands clear of the others."""
-    picture = read_photo(photo)
-    boxes = photo.boxes * np.tile(picture.shape[1::-1], 2)
-    for box in boxes:
-        width, height = box[2:] - box[:2]
-        alone = overlap(box, boxes).sum() < 1.3 * width * height
-        if alone and height >= 64 and 1.5 < height / width < 5:
-            rgba = _grab(picture, box)
-            if rgba is not None:
-                yield rgba
-
-
-def _grab(picture: np.ndarray, box: np.ndarray) -> np.ndarray | None:
-    pad = 14
-    zoom = HEIGHT_PX / (box[3] - box[1])
-    width = round((box[2] - box[0]) * zoom)
-    matrix = np.array([[zoom, 0, pad - box[0] * zoom], [0, zoom, pad - box[1] * zoom]])
-    size = (width + 2 * pad, HEIGHT_PX + 2 * pad)
-    crop = cv2.warpAffine(picture, matrix, size, borderMode=cv2.BORDER_REPLICATE)
-    inside = np.s_[pad:-pad, pad:-pad]
-    guess = np.full(crop.shape[:2], cv2.GC_BGD, np.uint8)
-    guess[inside] = cv2.GC_PR_BGD
-    middle = (size[0] // 2, size[1] // 2)
-    cv2.ellipse(guess, middle, (int(0.42 * width), HEIGHT_PX // 2), 0, 0, 360, (cv2.GC_PR_FGD,), -1)
-    cv2.ellipse(guess, (middle[0], middle[1] - 20), (width // 12, 28), 0, 0, 360, (cv2.GC_FGD,), -1)
-    cv2.line(guess, (middle[0], pad + 14), middle, (cv2.GC_FGD,), 3)
-    cv2.setRNGSeed(0)
-    cv2.grabCut(crop, guess, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 2, cv2.GC_INIT_WITH_MASK)
-    mask = (guess[inside] & 1).astype(np.float32)  # both kinds of foreground are odd
-    # A cut that lost the head or the legs, or kept the whole box, no longer looks like a person.
-    if not (0.3 < mask.mean() < 0.78 and mask.any(1).mean() > 0.85):
-        return None
-    return with_alpha(crop[inside], mask)
 
 
 def with_alpha(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -79,11 +43,32 @@ def cut_thing(rng: np.random.Generator, picture: np.ndarray) -> np.ndarray:
     return with_alpha(cv2.resize(picture, (width, HEIGHT_PX)), mask)
 
 
+def cut_furniture(rng: np.random.Generator, picture: np.ndarray) -> np.ndarray:
+    """A chair, a stool or a stand: it has legs and is upright, but is no person."""
+    width = int(HEIGHT_PX * rng.uniform(0.25, 0.5))
+    top = int(HEIGHT_PX * rng.uniform(0.1, 0.55))
+    seat, stroke = int(top + (HEIGHT_PX - top) * rng.uniform(0.3, 0.6)), int(rng.integers(2, 7))
+    mask = np.zeros((HEIGHT_PX, width), np.float32)
+    for across in np.linspace(0.12, 0.88, rng.integers(2, 5)):
+        foot = (int(width * (across + rng.normal(0, 0.04))), HEIGHT_PX - int(rng.integers(10)))
+        cv2.line(mask, (int(width * across), seat), foot, (1,), stroke)
+    cv2.rectangle(mask, (4, seat - int(rng.integers(3, 14))), (width - 4, seat + 3), (1,), -1)
+    back = int(width * rng.choice([0.25, 0.7, 0.85]))
+    cv2.rectangle(mask, (8, top), (back, seat), (1,), int(rng.choice([-1, -1, stroke])))
+    plain = rng.uniform(0.4, 1)
+    return with_alpha((1 - plain) * cv2.resize(picture, mask.shape[::-1]) + plain * muted_colour(rng), mask)
+
+
 @dataclass(frozen=True)
 class Cutout:
     """A flat picture that stands in the room facing the camera."""
 
     rgba: np.ndarray
+
+    @cached_property
+    def filled(self) -> float:
+        """The share of a standing person's height that it reaches."""
+        return 1 - int(self.rgba[..., 3].any(1).argmax()) / HEIGHT_PX
 
     def sprite(self, joints_m: np.ndarray, rest_m: np.ndarray, view: View) -> Sprite | None:
         """Stands where the joints `rest_m` are, and bends as far as `joints_m` differs from them."""

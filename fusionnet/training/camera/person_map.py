@@ -1,5 +1,6 @@
 """Fine-tunes the camera's CNN on pairs of pictures."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -7,15 +8,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fusionnet.inference.sight import CHANGED_DISTANCE
+from fusionnet.inference.room import CHANGED_DISTANCE
 from fusionnet.network.cnn import STRIDE_PX, CameraCnn
-from fusionnet.training.camera.pairs import UNKNOWN, compose_pair
+from fusionnet.training.camera.pairs import UNKNOWN, compose_pair, compose_single
 from fusionnet.training.camera.props import Props
 from fusionnet.training.optimise import optimise
 from sensors.preprocessing.camera import normalised
 from sensors.preprocessing.settings import CameraSettings
 
-PAIRS_PER_BATCH = 12
+PAIRS, SINGLES = 6, 12  # in a batch
 _SHARPNESS = 16
 
 Batch = tuple[Tensor, Tensor, Tensor]
@@ -24,7 +25,9 @@ Batch = tuple[Tensor, Tensor, Tensor]
 def train_cnn(
     cnn: CameraCnn, training: Props, validation: Props, settings: CameraSettings, steps: int, work: Path
 ) -> None:
-    held_out = [_batch(np.random.default_rng([1, index]), validation, settings) for index in range(8)]
+    held_out = [
+        _batch(np.random.default_rng([1, index]), validation, settings) for index in range(min(steps, 12))
+    ]
     cnn.to(memory_format=torch.channels_last)
     # The early layers are general, and the dearest to train.
     cnn.to_stride_8.requires_grad_(False).eval()
@@ -32,7 +35,7 @@ def train_cnn(
     def loss_at(step: int) -> Tensor:
         pictures, person, changed = _batch(np.random.default_rng([0, step]), training, settings)
         person_logits, change_logits = _logits(cnn, pictures)
-        return _loss(person_logits, person) + _loss(change_logits, changed)
+        return _loss(person_logits, person) + 0.6 * _loss(change_logits, changed)
 
     def validate() -> str:
         person, change = zip(*(_logits(cnn, batch[0]) for batch in held_out), strict=True)
@@ -45,19 +48,23 @@ def train_cnn(
 
 
 def _batch(rng: np.random.Generator, props: Props, settings: CameraSettings) -> Batch:
-    size = settings.size_px
-    pairs = [compose_pair(rng, props, size, size // STRIDE_PX) for _ in range(PAIRS_PER_BATCH)]
-    pictures = np.array([normalised(picture, settings) for pair in pairs for picture in pair.pictures])
+    size, grid = settings.size_px, settings.size_px // STRIDE_PX
+    with ThreadPoolExecutor(2) as pool:
+        paired = pool.map(lambda own: compose_pair(own, props, size, grid), rng.spawn(PAIRS))
+        singles = list(pool.map(lambda own: compose_single(own, props, size, grid), rng.spawn(SINGLES)))
+    pairs = list(paired)
+    shots = [*(shot for pair in pairs for shot in zip(pair.pictures, pair.person, strict=True)), *singles]
+    pictures = np.array([normalised(picture, settings) for picture, _ in shots])
     return (
         torch.from_numpy(pictures).contiguous(memory_format=torch.channels_last),
-        torch.from_numpy(np.concatenate([pair.person for pair in pairs])),
+        torch.from_numpy(np.array([person for _, person in shots])),
         torch.from_numpy(np.array([pair.changed for pair in pairs])),
     )
 
 
 def _logits(cnn: CameraCnn, pictures: Tensor) -> tuple[Tensor, Tensor]:
     person, look = cnn(pictures)
-    distance = 1 - (look[0::2] * look[1::2]).sum(1)
+    distance = 1 - (look[0 : 2 * PAIRS : 2] * look[1 : 2 * PAIRS : 2]).sum(1)
     return person, _SHARPNESS * (distance - CHANGED_DISTANCE)
 
 

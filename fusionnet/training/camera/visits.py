@@ -1,22 +1,36 @@
 """Invents visits, and says what state each moment of one is in."""
 
+from typing import Literal
+
 import numpy as np
 
-from fusionnet.states import State
+from fusionnet.states import STAY_S, State
 from fusionnet.training.camera.props import spot_in_view
 from fusionnet.training.datasets import CAVIAR_RATE_HZ
 from fusionnet.training.labels import only
 from sensors.simulator.track import RATE_HZ, Route, Track, smoothed
 from sensors.simulator.view import View
 
-STAY_S = 2.0
 # Someone who keeps within the first distance is surely in one spot, and past the second surely is not.
-SPOT_M = (0.3, 0.5)
-RUNNING_MPS = (1.9, 2.4)  # surely not, and surely
+SPOT_M = (0.3, 0.55)
+RUNNING_MPS = (2.1, 2.7)  # surely not, and surely
+
+Mood = Literal["calm", "any", "dancing", "bending"]
+# The odds of a visitor who does a bit of everything, wanders, stays, or dances.
+_MOODS = {
+    "calm": [0, 0.65, 0.35, 0],
+    "any": [0.22, 0.17, 0.28, 0.33],
+    "dancing": [0, 0, 0, 1],
+    "bending": [0, 0, 1, 0],
+}
 
 
-def invent_track(rng: np.random.Generator, view: View, distance_m: float, duration_s: float) -> Track:
+def invent_track(
+    rng: np.random.Generator, view: View, distance_m: float, duration_s: float, mood: Mood
+) -> Track:
     def spot() -> np.ndarray:
+        if rng.random() < 0.15 and route.here_m[1] > 1:  # along the line of sight, where least shows
+            return np.asarray(route.here_m * distance_m * rng.uniform(0.6, 2) / route.here_m[1])
         return spot_in_view(rng, view, distance_m)
 
     def outside() -> np.ndarray:
@@ -26,18 +40,23 @@ def invent_track(rng: np.random.Generator, view: View, distance_m: float, durati
         return np.array([rng.choice([-1, 1]) * (1.15 * away * np.tan(view.field_rad / 2) + 0.7), away])
 
     def pace() -> float:
-        return float(rng.uniform(0.4, 1.6))
+        return float(rng.uniform(0.35, 1.8))
 
-    route = Route(spot() if rng.random() < 0.2 else outside())
-    route.stay(rng.choice([0.1, rng.uniform(0.3, 4)]), gesture=rng.random())
-    odds = [[4, 3, 1.5, 0.7, 1.5], [0, 8, 0, 0, 0.5], [6, 0.5, 0, 0, 1.5], [1, 0.5, 6, 2, 1]][
-        rng.choice(4, p=[0.25, 0.17, 0.3, 0.28])
+    route = Route(spot_in_view(rng, view, distance_m) if (there := rng.random() < 0.3) else outside())
+    route.stay(rng.choice([0.1, rng.uniform(0.3, 9 if there else 3)]), gesture=rng.choice([0, rng.random()]))
+    odds = [[4, 3, 1.5, 0.7, 1.5], [0, 8, 0, 0, 0.5], [6, 0.5, 0, 0, 1.5], [1, 0.5, 6, 1.5, 1]][
+        rng.choice(4, p=_MOODS[mood])
     ]
     while route.duration_s < duration_s + 1:
         match rng.choice(["stay", "wander", "dance", "run", "leave"], p=np.array(odds) / sum(odds)):
             case "stay":
                 route.walk(spot(), pace())
                 for _ in range(rng.integers(1, 5)):  # people shift their feet as they look
+                    if mood == "bending" and rng.random() < 0.7:
+                        route.bow(
+                            rng.uniform(0.5, 1), rng.uniform(0.6, 1.4), rng.exponential(0.7), rng.random()
+                        )
+                        continue
                     route.stay(rng.uniform(1, 4), gesture=rng.choice([0, 0.3, 0.7, 1.0, 1.3]))
                     route.go(route.here_m + rng.normal(0, 0.07, 2), 0.7, gesture=rng.random())
             case "wander":
@@ -55,16 +74,42 @@ def invent_track(rng: np.random.Generator, view: View, distance_m: float, durati
                 route.stay(rng.choice([0, rng.uniform(1, 4)]))
             case "run":
                 for _ in range(rng.integers(1, 5)):
-                    route.walk(spot(), rng.uniform(2.6, 4.2))
+                    route.walk(spot(), rng.uniform(2.9, 4.5))
             case "leave":
                 route.walk(outside(), pace())
                 route.stay(rng.uniform(1, 4))
     return route.track()
 
 
-def borrow_track(rng: np.random.Generator, path_px: np.ndarray, view: View, distance_m: float) -> Track:
+def corridor_track(rng: np.random.Generator, view: View, distance_m: float, duration_s: float) -> Track:
+    """Strolls towards the camera and away, which show mostly in the legs, with a stop now and then."""
+    across_m, speed_mps = spot_in_view(rng, view, distance_m)[0] / 2, rng.uniform(0.45, 1.3)
+    ends_m = rng.permutation([0.7 * distance_m, 1.4 * distance_m + 2])
+    route = Route(np.array([across_m, ends_m[0]]))
+    while route.duration_s < duration_s + 1:
+        for share in (rng.uniform(0.3, 0.7), 1):
+            away_m = ends_m[0] + share * (ends_m[1] - ends_m[0])
+            route.walk(np.array([across_m + rng.normal(0, 0.2), away_m]), speed_mps)
+            route.stay(rng.uniform(3, 6) * (rng.random() < 0.25), gesture=rng.random())
+        ends_m = ends_m[::-1]
+    return route.track()
+
+
+def cross_track(rng: np.random.Generator, view: View, distance_m: float) -> tuple[Track, float, float]:
+    """A steady walk into view, and the start and length in seconds of a stretch of it that can be seen."""
+    first, heading_rad = spot_in_view(rng, view, distance_m), rng.normal(0, 0.9)
+    speed_mps, length_s, start_s = rng.uniform(0.8, 1.8), rng.uniform(1.1, 2.5), rng.uniform(2, 5)
+    velocity = speed_mps * np.array([-np.sign(first[0]) * np.cos(heading_rad), np.sin(heading_rad)])
+    route = Route(first - velocity * start_s)
+    route.go(first + velocity * (length_s + 1), start_s + length_s + 1)
+    return route.track(), start_s, length_s
+
+
+def borrow_track(
+    rng: np.random.Generator, paths_px: list[np.ndarray], view: View, distance_m: float
+) -> Track:
     """A real person's path, scaled so that their brisker moments are a walk, and laid through the view."""
-    path = smoothed(path_px, CAVIAR_RATE_HZ // 2)[:: CAVIAR_RATE_HZ // 5]
+    path = smoothed(paths_px[rng.integers(len(paths_px))], CAVIAR_RATE_HZ // 2)[:: CAVIAR_RATE_HZ // 5]
     brisk_px_per_s = max(np.percentile(np.linalg.norm(np.diff(path, axis=0), axis=1), 90) * 5, 25)
     turn = rng.uniform(0, 2 * np.pi)
     path = path[rng.integers(len(path) // 3) :] @ [
