@@ -56,8 +56,11 @@ def waist(bundle, data, users=HAPT_TEST_USERS):
         yield f"real, HAPT {group}: {shares(states)}"
 
 
-def wrist(bundle, data, subjects=range(1, 9)):
-    """A trial is one action of about 3 s with rest on both sides, so it is Active if any reading is."""
+def wrist(bundle, data, subjects=(2, 4, 6, 8)):
+    """A trial is one action of about 3 s with rest on both sides, so it is Active if any reading is.
+
+    The odd subjects were looked at while the training movements were designed, so they are left out.
+    """
     if not has(folder := data / "utd-mhad"):
         return
     for group, actions in UTD_GROUPS.items():

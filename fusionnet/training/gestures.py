@@ -1,10 +1,14 @@
 """Movements of a hand or a waist, as forces laid out like the simulator's."""
 
 import numpy as np
+from scipy.ndimage import minimum_filter1d
 from scipy.spatial.transform import Rotation
 
 from sensors.simulator.motion import RATE_HZ, forces_of
 from sensors.simulator.noise import add_at, band, log_uniform
+from sensors.simulator.track import smoothed
+
+_SHARP_MPS2, _SHARP_MPS2_PER_RAD_PER_S, _SWING_MPS2 = 4.0, 1.15, 7.0
 
 
 def _least_jerk(span_s: float) -> tuple[np.ndarray, np.ndarray]:
@@ -87,3 +91,23 @@ def fidgeting(rng: np.random.Generator, length: int) -> np.ndarray:
         steps = forces_of(rng, "walk", int(rng.uniform(0.4, 0.9) * RATE_HZ)) * rng.uniform(0.2, 0.6)
         add_at(forces, int(rng.integers(length)), steps * np.hanning(len(steps))[:, None] ** 0.3)
     return np.asarray(forces)
+
+
+def vigour(values: np.ndarray) -> np.ndarray:
+    """For each of a sensor's samples, above 1 if the movement up to it is vigorous and not just a gesture.
+
+    A gesture can be as fast as a punch, but its acceleration is smooth and comes with turning. One that
+    goes on and on is a swing, and counts too.
+    """
+
+    def lately(vectors: np.ndarray, span_s: float) -> np.ndarray:
+        span = round(span_s * RATE_HZ)
+        return np.asarray(np.sqrt(np.convolve((vectors**2).sum(1), np.ones(span) / span)[: len(vectors)]))
+
+    accel = smoothed(values[:, :3], 3)
+    jerky, strong = (accel - smoothed(accel, width) for width in (RATE_HZ // 5, RATE_HZ * 7 // 10))
+    sharp = lately(jerky, 0.7) / np.maximum(
+        _SHARP_MPS2, _SHARP_MPS2_PER_RAD_PER_S * lately(values[:, 3:], 0.7)
+    )
+    lasting = minimum_filter1d(lately(strong, 0.7), 2 * RATE_HZ + 1, mode="constant", origin=RATE_HZ)
+    return np.asarray(np.maximum(sharp, lasting / _SWING_MPS2))

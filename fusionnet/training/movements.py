@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from fusionnet.states import State
-from fusionnet.training.gestures import fidgeting, gesturing, punching, wandering
+from fusionnet.training.gestures import fidgeting, gesturing, punching, vigour, wandering
 from fusionnet.training.labels import only, with_grace
 from sensors.preprocessing.blocks import Blocks
 from sensors.preprocessing.imu import CHANNELS, ImuChain, Series
@@ -51,7 +51,7 @@ def compose_motion(
     states = states[np.searchsorted(raw.times_ns, clean.times_ns[list(ends[:steps])])]
     lively = np.convolve(states[:, State.Active] & ~states[:, State.Engaged], np.ones(5))[: len(states)] > 0
     states[lively] = only(np.array(State.Active))  # so that a short burst outlasts the steadying
-    allowed = with_grace(states, 5, 6)
+    allowed = with_grace(states, 4, 5)
     # A walk is known only by its rhythm, which takes a few steps to show. Until then it is handling.
     walks = states[:, State.Exploratory]
     begun = walks & ~np.pad(walks, (7, 0))[: len(walks)]
@@ -67,15 +67,20 @@ def _movement(rng: np.random.Generator, state: State, length: int) -> tuple[np.n
         sway = forces_of(rng, "stay", length)
         shifts = np.exp(rng.uniform(0.5, 1.5) * band(rng, length, RATE_HZ, 0.4, 1))[:, None].clip(0, 15)
         return sway / sway[:, 4:].std() * log_uniform(rng, 0.005, 0.05) * shifts, fitting
-    if state == State.Engaged and choice < 0.8:
-        return (gesturing if choice < 0.57 else fidgeting)(rng, length), fitting
     if state == State.Exploratory and choice < 0.6:
         return wandering(rng, length), fitting
-    if state == State.Active and choice < 0.5:
-        return punching(rng, length), fitting
+    if state == State.Engaged and choice < 0.23:
+        return fidgeting(rng, length), fitting
+    if state >= State.Engaged and choice > 0.42:
+        forces = (gesturing if state == State.Engaged else punching)(rng, length)
+        if state == State.Active:
+            forces[:, :4] *= rng.uniform(0.5, 1.1)
+        measured = vigour(sensed([forces]))
+        fitting[:, State.Engaged], fitting[:, State.Active] = measured < 1.05, measured > 0.92
+        return forces, fitting
     forces = forces_of(rng, ACTIVITIES[state], length)  # the activities are in the states' order
-    if state == State.Active and np.diff(forces[:, 1:4], axis=0).std() < 0.45 * forces[:, 4:].std():
-        fitting[: _GESTURE_S * RATE_HZ, State.Engaged] = True  # a smooth swing is a gesture until it goes on
+    if state == State.Active:
+        fitting[: _GESTURE_S * RATE_HZ, State.Engaged] = vigour(sensed([forces]))[: _GESTURE_S * RATE_HZ] < 1
     return forces, fitting
 
 

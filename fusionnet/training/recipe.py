@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 CNN_STEPS = 4200
 SEQUENCES: dict[Kind, int] = {"camera": 2420, "mic": 1600, "imu": 3000}
-BRANCH_STEPS: dict[Kind, int] = {"camera": 4700, "mic": 1200, "imu": 1000}
+BRANCH_STEPS: dict[Kind, int] = {"camera": 4700, "mic": 1200, "imu": 1500}
 THEMES: dict[Theme, float] = {
     "any": 0.62,
     "portraits": 0.1,

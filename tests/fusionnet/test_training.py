@@ -8,6 +8,7 @@ from fusionnet.offline import classify
 from fusionnet.states import State
 from fusionnet.training import datasets
 from fusionnet.training.camera.visits import behaviour
+from fusionnet.training.gestures import vigour
 from fusionnet.training.labels import livelier, only, with_grace
 from fusionnet.training.recurrent import fused_label
 from sensors.simulator.installation import simulate
@@ -81,3 +82,14 @@ def test_retraining_makes_a_bundle_that_serves_from_the_train_sets_alone(data, t
     reading = list(classify(simulate([("walk", 2)]), Bundle(tmp_path / "out")))[-1]
     assert None not in reading.seen.values()
     assert sum(reading.probabilities.values()) == pytest.approx(1, abs=1e-3)
+
+
+def test_a_punch_is_vigorous_and_a_sweep_as_strong_is_not_until_it_goes_on():
+    t_s = np.arange(600) / 100
+
+    def measured(rate_hz, turn_rad_per_s):
+        wave = np.sin(2 * np.pi * rate_hz * t_s)[:, None]
+        return vigour(wave * (18, 0, 0, 0, 0, turn_rad_per_s))[[120, 400]] > 1
+
+    assert measured(4, 3).tolist() == [True, True]
+    assert measured(1.3, 7).tolist() == [False, True]

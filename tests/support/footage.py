@@ -84,7 +84,7 @@ def colour_fades(picture, t_s):
 
 
 def flashes(picture, t_s):
-    return grainy(picture, t_s, 1.8 if t_s % 1.3 < 0.25 else 0.35)
+    return grainy(picture, t_s, 1.8 if t_s % 1.3 > 1.05 else 0.35)
 
 
 def projection(picture, t_s):
