@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 
 from fusionnet.states import State
 from fusionnet.training.gestures import fidgeting, gesturing, punching, vigour, wandering
-from fusionnet.training.labels import only, with_grace
+from fusionnet.training.labels import IDLE, only, with_grace
 from sensors.preprocessing.blocks import Blocks
 from sensors.preprocessing.imu import CHANNELS, ImuChain, Series
 from sensors.preprocessing.settings import Preprocessing
@@ -24,9 +24,9 @@ def record_motion(rng: np.random.Generator) -> tuple[Series, np.ndarray]:
     pieces: list[np.ndarray] = []
     labels: list[np.ndarray] = []
     while sum(map(len, pieces)) < DURATION_S * _SPARE * RATE_HZ:
-        state = State(rng.choice(len(State), p=[0.18, 0.2, 0.42, 0.2]))
+        state = State(rng.choice(len(State), p=[0.22, 0.18, 0.4, 0.2]))
         forces, fitting = _movement(
-            rng, state, round(log_uniform(rng, 1 if state == State.Active else 2, 12) * RATE_HZ)
+            rng, state, round(log_uniform(rng, 1 if state == State.Active else 2.5, 12) * RATE_HZ)
         )
         pieces.append(forces)
         labels.append(fitting)
@@ -52,10 +52,8 @@ def compose_motion(
     lively = np.convolve(states[:, State.Active] & ~states[:, State.Engaged], np.ones(5))[: len(states)] > 0
     states[lively] = only(np.array(State.Active))  # so that a short burst outlasts the steadying
     allowed = with_grace(states, 4, 5)
-    # A walk is known only by its rhythm, which takes a few steps to show. Until then it is handling.
-    walks = states[:, State.Exploratory]
-    begun = walks & ~np.pad(walks, (7, 0))[: len(walks)]
-    allowed[begun, State.Engaged] = True
+    # A walk is known only by its rhythm. Until that shows, waiting is better than a wrong guess.
+    allowed[:, State.Idle] |= with_grace(np.concatenate([[IDLE], states]), 10, 0)[1:, State.Idle] & ~lively
     return blocks[:steps], allowed[:, None]
 
 
@@ -66,12 +64,12 @@ def _movement(rng: np.random.Generator, state: State, length: int) -> tuple[np.n
         fitting[:, State.Engaged] = True
         sway = forces_of(rng, "stay", length)
         shifts = np.exp(rng.uniform(0.5, 1.5) * band(rng, length, RATE_HZ, 0.4, 1))[:, None].clip(0, 15)
-        return sway / sway[:, 4:].std() * log_uniform(rng, 0.005, 0.05) * shifts, fitting
+        return sway / sway[:, 4:].std() * log_uniform(rng, 0.004, 0.02) * shifts, fitting
     if state == State.Exploratory and choice < 0.6:
         return wandering(rng, length), fitting
-    if state == State.Engaged and choice < 0.23:
+    if state == State.Engaged and choice < 0.2:
         return fidgeting(rng, length), fitting
-    if state >= State.Engaged and choice > 0.42:
+    if state >= State.Engaged and choice > 0.55:
         forces = (gesturing if state == State.Engaged else punching)(rng, length)
         if state == State.Active:
             forces[:, :4] *= rng.uniform(0.5, 1.1)

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 CNN_STEPS = 4200
 SEQUENCES: dict[Kind, int] = {"camera": 2420, "mic": 1600, "imu": 3000}
-BRANCH_STEPS: dict[Kind, int] = {"camera": 4700, "mic": 1200, "imu": 1500}
+BRANCH_STEPS: dict[Kind, int] = {"camera": 4700, "mic": 1200, "imu": 2800}
 THEMES: dict[Theme, float] = {
     "any": 0.62,
     "portraits": 0.1,
@@ -40,7 +40,7 @@ THEMES: dict[Theme, float] = {
     "pacing": 0.04,
     "corridor": 0.12,
 }
-FUSION_STEPS = 4000
+FUSION_STEPS = 3000
 VALIDATION_SEQUENCES = 100
 TRAINED_ON = (
     "COCO 2017 people, GMDCSA24, Intel's signing clips, CAVIAR tracks, LibriSpeech, the Free Spoken Digit "

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+import cv2
 import numpy as np
 
 from sensors.feed import CHUNK_SAMPLES, SOUND_RATE_HZ, Message, camera_feed, imu_feed, merged, mic_feed
@@ -44,7 +45,7 @@ def _pictures(
     room = draw_gallery(np.random.default_rng(1), view)
     body, figure, track = Body(rng), Figure(rng), _track(script)
     for index in range(round(sum(seconds for _, seconds in script) * frames_per_s)):
-        picture = room.copy()
+        picture = cv2.add(room, np.full(4, index % 7 / 2))  # a trace of flicker, or it would pass for frozen
         if sprite := figure.sprite(body.joints_m(track, index / frames_per_s), view):
             sprite.paste(picture)
         yield index * SECOND_NS // frames_per_s, picture

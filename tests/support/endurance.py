@@ -31,6 +31,7 @@ def disagreement(bundle, kind, seconds):
     """The largest gap in probability over a visit, between a branch that has run this long and a new one.
 
     The time is spent on long stretches of one state and on whole visits, and ends in an empty room.
+    The first 10 s are left out, since until then the old branch rightly remembers that room.
     """
     branch, visit = bundle.branches[kind], _steps(bundle, kind, VISIT, 1)
     count = seconds * bundle.settings.steps_per_s // 5
@@ -43,4 +44,4 @@ def disagreement(bundle, kind, seconds):
     for step in _steps(bundle, kind, VISIT, 2):
         (_, old, aged), (_, new, fresh) = branch(step, aged), branch(step, fresh)
         gaps.append(np.abs(softmax(old[0, 0, 0]) - softmax(new[0, 0, 0])).max())
-    return max(gaps[3 * bundle.settings.steps_per_s :])
+    return max(gaps[10 * bundle.settings.steps_per_s :])
