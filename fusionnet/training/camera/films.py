@@ -205,7 +205,7 @@ class RealFilm:
         if t_s < 0.5 or np.abs(self._track.times_s - times_s[-1]).min() > 0.6:
             return ANY
         if t_s < STAY_S + 0.5:
-            return ~IDLE
+            return np.asarray(~IDLE)
         strayed = self._track.strayed(times_s)
         if strayed < 0.6 and not self._falls:
             return only(np.array(State.Engaged))

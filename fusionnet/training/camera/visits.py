@@ -17,7 +17,7 @@ RUNNING_MPS = (2.1, 2.7)  # surely not, and surely
 
 Mood = Literal["calm", "any", "dancing", "bending"]
 # The odds of a visitor who does a bit of everything, wanders, stays, or dances.
-_MOODS = {
+_MOODS: dict[Mood, list[float]] = {
     "calm": [0, 0.65, 0.35, 0],
     "any": [0.22, 0.17, 0.28, 0.33],
     "dancing": [0, 0, 0, 1],
