@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fusionnet.inference.room import EmptyRoom, Glimpse
+from fusionnet.inference.room import CHANGED_DISTANCE, EmptyRoom, Glimpse
 
 SPOT = np.s_[8:20, 12:16]
 TEXTURE = np.random.default_rng(0).normal(0, 0.1, (112, 112)).astype(np.float32)
@@ -33,4 +33,4 @@ def test_how_long_the_room_takes_to_absorb(person, sway, novel_for_s, gone_by_s)
 def test_what_a_visitor_from_the_first_picture_uncovers_is_learned_at_once():
     room, uncovered = EmptyRoom(glimpse(0.95)), glimpse()
     uncovered.person[17:19, 13:15] = 0.7  # a table's foot that looks like feet
-    assert [room.see(uncovered, 0.1)[0].max() for _ in range(10)][-1] < 0.05
+    assert [room.see(uncovered, 0.1)[0].max() for _ in range(10)][-1] < CHANGED_DISTANCE / 2
