@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from sensors.preprocessing.blocks import Metronome
-from sensors.preprocessing.camera import Flow, normalised, squared
+from sensors.preprocessing.camera import Flow, levelled_grey, normalised, squared
 from sensors.preprocessing.imu import NOTHING, Deglitcher, ImuChain, Regridder, Series, fit_scaling
 from sensors.preprocessing.settings import CameraSettings, ImuSettings
 from sensors.preprocessing.sound import Contrast, MelStream
@@ -130,8 +130,8 @@ def test_normalising_undoes_dim_and_coloured_light():
 
 def test_flow_is_in_pictures_a_second():
     flow = Flow()
-    flow.step(TEXTURE, 0.1)
-    velocity, _ = flow.step(np.roll(TEXTURE, (-2, 4), (0, 1)), 0.2)
+    flow.step(levelled_grey(TEXTURE), 0.1)
+    velocity, _ = flow.step(levelled_grey(np.roll(TEXTURE, (-2, 4), (0, 1))), 0.2)
     assert np.median(velocity, (0, 1)) == pytest.approx([4 / 224 / 0.2, -2 / 224 / 0.2], rel=0.1)
 
 
