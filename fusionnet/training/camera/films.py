@@ -182,10 +182,10 @@ class RealFilm:
         self._first = self._pictures[0]
         self._length_s = times_ns[-1] / SECOND_NS
         self._start_s, self._speed = rng.uniform(0, 0.4 * self._length_s), rng.uniform(0.7, 1.1)
-        self._track = BoxTrack(
-            clip.times_s, np.concatenate([still.boxes for still in clip.stills]) * clip.size_px
-        )
         self._size_px, self._falls = clip.size_px, "fall" in clip.path.name
+        self._track = BoxTrack(
+            clip.times_s, np.concatenate([still.boxes for still in clip.stills]) * self._size_px
+        )
         zoom = rng.uniform(0.4 if "signing" in clip.path.parts else 0.6, 1.15)
         self._place = np.column_stack([np.eye(2) * zoom, (1 - zoom) * np.array([rng.random(), 1])])
 
