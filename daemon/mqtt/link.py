@@ -1,11 +1,13 @@
 """Connections to one broker, kept up for as long as they are wanted."""
 
 import asyncio
+import contextlib
 import logging
 import secrets
 import socket
 import time
 from collections.abc import Awaitable, Callable
+from typing import Any, Self
 
 import aiomqtt
 from aiomqtt.exceptions import MqttConnectError
@@ -33,6 +35,27 @@ def client_id() -> str:
     return f"fusionnet-{secrets.token_hex(6)}"
 
 
+class _Client(aiomqtt.Client):
+    """aiomqtt's client, made safe to cancel at any moment."""
+
+    async def __aenter__(self) -> Self:
+        # Nobody may be waiting when the connection drops, and asyncio prints an error that nobody read.
+        self._disconnected.add_done_callback(lambda lost: lost.cancelled() or lost.exception())
+        # A handshake that is cancelled leaves its socket open, so it is finished and then undone.
+        handshake = asyncio.create_task(super().__aenter__())
+        try:
+            return await asyncio.shield(handshake)
+        except asyncio.CancelledError:
+            with contextlib.suppress(aiomqtt.MqttError):
+                await handshake
+                await self.__aexit__(None, None, None)
+            raise
+
+    def _on_disconnect(self, *arguments: Any, **named: Any) -> None:
+        if not self._connected.cancelled():  # by a second cancellation, while a stalled broker said nothing
+            super()._on_disconnect(*arguments, **named)
+
+
 def connection(
     address: Address, identifier: str, will: aiomqtt.Will | None = None, on_message: OnMessage | None = None
 ) -> aiomqtt.Client:
@@ -45,7 +68,7 @@ def connection(
 
     quiet = logging.getLogger("daemon.mqtt.client")
     quiet.setLevel(logging.CRITICAL)  # every failure is also raised, and is explained once
-    return aiomqtt.Client(
+    return _Client(
         address.host,
         address.port,
         username=address.username,
