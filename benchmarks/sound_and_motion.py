@@ -11,7 +11,7 @@ from benchmarks.report import has, shares
 from fusionnet.states import State
 from sensors.feed import imu_feed
 from sensors.files.feed import read_files
-from sensors.simulator.motion import GRAVITY_MPS2
+from sensors.units import GRAVITY_MPS2
 from tests.support.footage import between, heard
 from tests.support.made import MS
 

@@ -41,18 +41,19 @@ async def child(module: str, *arguments: str) -> AsyncIterator[Child]:
     try:
         yield Child(process)
     finally:
-        with suppress(ProcessLookupError):
-            process.kill()
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)  # with any program that it started
         await process.communicate()
 
 
-def follow_parent(on_request: Callable[[Any], None]) -> None:
+def follow_parent(on_request: Callable[[Any], None], on_orphaned: Callable[[], None] = lambda: None) -> None:
     """The child's end: passes on each request from a thread, and exits when the daemon is gone."""
 
     def listen() -> None:
         for line in sys.stdin:
             if line.endswith("\n"):
                 on_request(json.loads(line))
+        on_orphaned()
         os._exit(0)
 
     # A service manager signals every process at once, and the daemon needs its broker to say goodbye.

@@ -19,6 +19,7 @@ class Frame:
     jpeg: bytes
     width_px: int
     height_px: int
+    quarter_turns: int = 0  # anticlockwise, that bring it upright
 
 
 @dataclass(frozen=True)

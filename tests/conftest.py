@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from daemon.mqtt.mosquitto import find_program
 from fusionnet.model.bundle import Bundle
 from tests.support.live import Mosquitto, Processes
 from tests.support.needs import need
@@ -13,7 +14,8 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def _no_outside_settings(monkeypatch):
+def _no_outside_settings(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     for name in list(os.environ):
         if name.startswith("FUSIONNET_") and name != "FUSIONNET_DATA":
             monkeypatch.delenv(name)
@@ -44,7 +46,7 @@ def scene_weights():
 
 @pytest.fixture
 def mosquitto(tmp_path):
-    need(Mosquitto.program(), "Mosquitto is not installed")
+    need(find_program("mosquitto"), "Mosquitto is not installed")
     with Mosquitto(tmp_path) as broker:
         yield broker
 

@@ -4,14 +4,19 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from daemon.cli import main
-from daemon.config import Config, load_config
+from daemon.config.inputs import PRESETS
+from daemon.config.load import load_config
+from daemon.config.schema import Config
 from daemon.service.worker import Worker
 from fusionnet.offline import classify
 from sensors.files.imu import read_imu
-from sensors.payloads.imu import read_motion
+from sensors.payloads.decoder import Decoder
+from sensors.payloads.imu import read_batch
+from sensors.payloads.sound import PcmFormat
 from sensors.simulator.installation import simulate
 from tests.support.made import jpeg
 
@@ -28,11 +33,24 @@ def shape(value):
 
 
 def test_the_example_inputs_are_accepted(tmp_path):
-    assert read_motion(examples("topics.md", "json")[0].encode())[0] == [1_798_898_400_123_000_000]
+    assert read_batch(json.loads(examples("topics.md", "json")[0])).stamps_ns == [1_798_898_400_123_000_000]
     (tmp_path / "imu.csv").write_text(examples("commands.md", "csv")[0])
     assert len(read_imu(tmp_path / "imu.csv")) == 2
     (tmp_path / "site.toml").write_text(examples("rooms.md", "toml")[0])
     assert load_config(tmp_path / "site.toml").pipeline("hall").regions("door").ignore
+
+
+def test_each_devices_example_is_read_with_its_config(tmp_path):
+    (tmp_path / "site.toml").write_text("\n".join(examples("devices.md", "toml")))
+    router, decoders, found = load_config(tmp_path / "site.toml").inputs.router, {}, {}
+    for line in "".join(examples("devices.md", "text")).splitlines():
+        topic, payload = line.encode().split(None, 1)
+        source = router.source(topic.decode(), payload)
+        decoder = decoders.setdefault(source.device, Decoder(source.kind, PcmFormat()))
+        for sample in decoder.decode(payload, source.form).samples:
+            found[source.device] = np.linalg.norm(sample.axes[:3])
+    assert found == pytest.approx(dict.fromkeys(["wand", "ball", "lamp", "sensor-logger-d"], 9.8), abs=0.1)
+    assert [name for name in PRESETS if f"| `{name}` |" not in (ROOT / "docs/devices.md").read_text()] == []
 
 
 def test_the_example_outputs_have_the_real_fields(bundle):
@@ -53,7 +71,7 @@ def test_links_and_options_exist(page):
     assert [
         link for link in re.findall(r"\]\((?!http)([^)#]+)", text) if not (page.parent / link).exists()
     ] == []
-    for name, rest in re.findall(r"fusionnet (demo|run|publish|classify|retrain) ([^#`\n]*)", text):
+    for name, rest in re.findall(r"fusionnet (demo|run|publish|doctor|classify|retrain) ([^#`\n]*)", text):
         known = {
             flag for option in main.commands[name].params for flag in option.opts + option.secondary_opts
         }

@@ -8,6 +8,7 @@ import click
 
 from daemon.cli.classify import classify
 from daemon.cli.demo import demo
+from daemon.cli.doctor import doctor
 from daemon.cli.models import models, retrain
 from daemon.cli.publish import publish
 from daemon.cli.run import run
@@ -25,7 +26,7 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Commands, commands=[demo, run, classify, publish, models, retrain])
+@click.group(cls=_Commands, commands=[demo, run, classify, publish, doctor, models, retrain])
 @click.version_option(package_name="deepfusionnet")
 @click.pass_context
 def main(context: click.Context) -> None:

@@ -36,7 +36,7 @@ def classify(
     """
     if not (video or audio or imu):
         raise click.UsageError("give at least one of --video, --audio and --imu")
-    from daemon.config import load_config
+    from daemon.config.load import load_config
     from fusionnet import offline
     from fusionnet.errors import SceneError
     from fusionnet.model.bundle import Bundle

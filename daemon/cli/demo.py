@@ -18,7 +18,8 @@ def demo(video: Path | None, port: int | None, scenes: bool | None, seconds: flo
     import logging
     from itertools import count
 
-    from daemon.config import load_config
+    from daemon.config.inputs import InputsConfig
+    from daemon.config.load import load_config
     from daemon.mqtt.address import free_port
     from daemon.mqtt.publisher import publish
     from daemon.service.service import Service
@@ -31,8 +32,10 @@ def demo(video: Path | None, port: int | None, scenes: bool | None, seconds: flo
 
     config = load_config(None, {"broker.embedded_port": port, "scenes.enabled": scenes})
     # Always a broker of its own, so that a simulated visitor can never trigger a live work.
-    own = {"url": None, "embedded_port": port or free_port(config.broker.embedded_port)}
-    config = config.model_copy(update={"broker": config.broker.model_copy(update=own)})
+    own = {"url": None, "lan": False, "embedded_port": port or free_port(config.broker.embedded_port)}
+    config = config.model_copy(
+        update={"broker": config.broker.model_copy(update=own), "inputs": InputsConfig()}
+    )
     messages = in_turn(read_files(video) if video else simulate(seed=seed) for seed in count())
     logging.getLogger("daemon").setLevel(logging.ERROR)  # the display says it all
 

@@ -15,6 +15,13 @@ if TYPE_CHECKING:
 
 
 @click.command()
+@click.option(
+    "--camera", metavar="SOURCE", help="A webcam's number or path, or an rtsp:// or http:// address."
+)
+@click.option("--microphone", metavar="SOURCE", help="default, a sound card's number or name, or an address.")
+@click.option(
+    "--fps", type=click.IntRange(1, 60), default=15, show_default=True, help="The most from --camera."
+)
 @options.video
 @options.audio
 @options.imu
@@ -33,10 +40,16 @@ if TYPE_CHECKING:
 )
 @click.option("--loop/--once", default=None, help="Repeat until stopped.  [default: only the simulator does]")
 @click.option("--space", default=DEFAULT_SPACE, callback=options.name, show_default=True)
-@click.option("--device", default="player", callback=options.name, show_default=True)
+@click.option(
+    "--device", callback=options.name, help="[default: this computer's name when live, or else player]"
+)
 @options.broker
+@options.port
 @options.config
 def publish(
+    camera: str | None,
+    microphone: str | None,
+    fps: int,
     video: Path | None,
     audio: Path | None,
     imu: Path | None,
@@ -45,34 +58,48 @@ def publish(
     only: tuple["Kind", ...],
     loop: bool | None,
     space: str,
-    device: str,
+    device: str | None,
     broker: str | None,
+    port: int | None,
     config_path: Path | None,
 ) -> None:
-    """Play files or a simulation onto the input topics, in real time."""
+    """Send a camera, a microphone, files or a simulation to the input topics."""
     simulate = simulate or bool(script or only)
-    if simulate == bool(video or audio or imu):
-        raise click.UsageError("give either --simulate, or one or more of --video, --audio and --imu")
+    if [simulate, bool(video or audio or imu), bool(camera or microphone)].count(True) != 1:
+        raise click.UsageError("give one of: --simulate; --camera or --microphone; --video, --audio or --imu")
     import asyncio
+    import socket
 
-    from daemon.config import load_config
+    from daemon.config.load import load_config
     from daemon.mqtt import publisher
+    from daemon.mqtt.logins import broker_address
     from daemon.tasks import first_of, stop_on_signals
+    from sensors.capture import Capture
     from sensors.feed import in_turn
     from sensors.files.feed import read_files
     from sensors.samples import KINDS
     from sensors.simulator import installation
 
-    address = load_config(config_path, {"broker.url": broker}).broker.address
+    address = broker_address(load_config(config_path, {"broker.url": broker, "broker.embedded_port": port}))
     rounds = count() if (simulate if loop is None else loop) else range(1)
-    if simulate:
-        messages = in_turn(
-            installation.simulate(script or VISIT, seed, set(only or KINDS)) for seed in rounds
-        )
+    if camera or microphone:
+        try:
+            captures = [
+                Capture.parse(k, text) for k, text in zip(KINDS, (camera, microphone), strict=False) if text
+            ]
+        except ValueError as error:
+            raise click.UsageError(str(error)) from error
+        sending = publisher.publish_live(address, space, device or socket.gethostname(), captures, fps)
     else:
-        messages = in_turn(read_files(video, audio, imu) for _ in rounds)
+        feeds = (
+            installation.simulate(script or VISIT, seed, set(only or KINDS))
+            if simulate
+            else read_files(video, audio, imu)
+            for seed in rounds
+        )
+        sending = publisher.publish(address, space, device or "player", in_turn(feeds))
 
-    async def play() -> None:
-        await first_of(publisher.publish(address, space, device, messages), stop_on_signals().wait())
+    async def send() -> None:
+        await first_of(sending, stop_on_signals().wait())
 
-    asyncio.run(play())
+    asyncio.run(send())

@@ -4,7 +4,7 @@ import socket
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
-LOOPBACK = "127.0.0.1"
+LOOPBACK, EVERY_INTERFACE = "127.0.0.1", "0.0.0.0"
 DEFAULT_PORT = 1883
 
 

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 from daemon.child import Child, ChildEndedError, child, follow_parent, tell_parent
 from daemon.errors import SetupError
@@ -28,12 +29,12 @@ async def embedded_broker(port: int) -> AsyncIterator[Child]:
         yield process
 
 
-async def next_word(process: Child) -> dict[str, int]:
+async def next_word(process: Child) -> dict[str, Any]:
     """The broker speaks once, when it starts. After that, this only returns by raising."""
     try:
         return dict(await process.receive())
     except ChildEndedError as error:
-        raise SetupError(f"the embedded broker stopped ({error}); start the daemon again") from error
+        raise SetupError(f"the broker stopped ({error}); start the daemon again") from error
 
 
 async def _drop_if_stuck(transport: asyncio.WriteTransport) -> None:

@@ -6,12 +6,13 @@ import logging
 import secrets
 import socket
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Self
 
 import aiomqtt
 from aiomqtt.exceptions import MqttConnectError
 
+from daemon.errors import SetupError
 from daemon.mqtt.address import Address
 
 log = logging.getLogger(__name__)
@@ -80,6 +81,12 @@ def connection(
         logger=quiet,
         socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
     )
+
+
+async def subscribe(client: aiomqtt.Client, topics: Sequence[str]) -> None:
+    granted = await client.subscribe([(topic, 0) for topic in topics])  # a quality of service, or an error
+    if refused := [topic for topic, answer in zip(topics, granted, strict=True) if answer != 0]:
+        raise SetupError(f"the broker does not let this login subscribe to {refused[0]}; check its ACL")
 
 
 async def until_lost(client: aiomqtt.Client) -> None:

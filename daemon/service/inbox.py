@@ -6,8 +6,8 @@ from collections import deque
 from dataclasses import dataclass
 from operator import attrgetter
 
+from sensors.routes import Router, Source
 from sensors.samples import SECOND_NS
-from sensors.topics import Source
 
 # Under overload, old frames go first: a lost frame costs nothing, but lost sound leaves a hole.
 FRAME_WAIT_NS, OTHER_WAIT_NS = SECOND_NS // 2, 2 * SECOND_NS
@@ -26,7 +26,8 @@ class Delivery:
 
 
 class Inbox:
-    def __init__(self) -> None:
+    def __init__(self, router: Router) -> None:
+        self._router = router
         self.overflow = 0  # messages turned away whole, past MAX_TOPICS or MAX_BYTES
         self._changed = threading.Condition()
         self._queues: dict[str, deque[Delivery]] = {}
@@ -34,7 +35,8 @@ class Inbox:
         self._total_bytes = 0
 
     def put(self, topic: str, payload: bytes) -> None:
-        source = Source.of(topic)
+        if not (source := self._router.source(topic, payload)):
+            return
         wait_ns, most = (
             (FRAME_WAIT_NS, MAX_FRAMES) if source.kind == "camera" else (OTHER_WAIT_NS, MAX_OTHERS)
         )

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from daemon.child import Child, ChildEndedError, child
-from daemon.config import ScenesConfig
+from daemon.config.schema import ScenesConfig
 from sensors.samples import Frame
 
 log = logging.getLogger(__name__)

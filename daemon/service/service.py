@@ -8,17 +8,18 @@ from typing import Any
 
 import aiomqtt
 
-from daemon.config import Config
-from daemon.errors import SetupError
+from daemon.config.schema import Config
 from daemon.mqtt.embedded import embedded_broker, next_word
-from daemon.mqtt.link import Link, until_lost
+from daemon.mqtt.link import Link, subscribe, until_lost
+from daemon.mqtt.logins import broker_address
+from daemon.mqtt.mosquitto import lan_broker
 from daemon.service.outlet import Outlet
 from daemon.service.scene_lane import SceneLane
 from daemon.service.worker import Report, Worker
 from daemon.tasks import cancel, first_of
+from daemon.udp import udp_input
 from fusionnet.inference.reading import Reading
 from fusionnet.model.bundle import Bundle
-from sensors.topics import ALL_INPUTS
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ class Service:
     def __init__(self, config: Config) -> None:
         self.listening = asyncio.Event()
         self._config = config
-        self._link = Link(config.broker.address)
+        self._link = Link(broker_address(config))
         self._outlets: dict[str, tuple[Outlet, asyncio.Task[None]]] = {}
         self._outlet_ended = asyncio.Event()
         self._closing = False
@@ -45,10 +46,14 @@ class Service:
     async def run(self, until: Callable[[], Coroutine[Any, Any, object]]) -> None:
         """Serves until `until` returns. A bug in any part ends the whole, loudly."""
         async with AsyncExitStack() as stack:
-            parts = []
-            if not self._config.broker.url:
-                broker = await stack.enter_async_context(embedded_broker(self._config.broker.embedded_port))
-                parts.append(next_word(broker))
+            config, worker, parts = self._config, self._worker, []
+            for one in config.inputs.udp:
+                await stack.enter_async_context(udp_input(one, worker.inbox.put, worker.refuse))
+            if not config.broker.url:
+                own = (
+                    lan_broker(config) if config.broker.lan else embedded_broker(config.broker.embedded_port)
+                )
+                parts.append(next_word(await stack.enter_async_context(own)))
             stack.push_async_callback(self._say_goodbye)
             stack.callback(self._worker.stop)
             await first_of(
@@ -61,10 +66,9 @@ class Service:
             )
 
     async def _listen(self, client: aiomqtt.Client) -> None:
-        if (await client.subscribe(ALL_INPUTS))[0] != 0:  # the quality of service granted, or an error
-            raise SetupError(f"the broker does not let this login subscribe to {ALL_INPUTS}; check its ACL")
+        await subscribe(client, topics := self._config.inputs.router.subscriptions)
         if not self.listening.is_set():
-            log.info("listening for %s on %s", ALL_INPUTS, self._link.address)
+            log.info("listening for %s on %s", ", ".join(topics), self._link.address)
         self.listening.set()
         await until_lost(client)
 

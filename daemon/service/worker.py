@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from daemon.config import Config
+from daemon.config.schema import Config
 from daemon.service.inbox import Inbox
 from fusionnet.inference.pipeline import Pipeline
 from fusionnet.inference.reading import Reading
@@ -38,7 +38,7 @@ class Worker:
         on_reading: Callable[[str, Reading], object],
         on_report: Callable[[str, Report], object],
     ) -> None:
-        self.inbox = Inbox()
+        self.inbox = Inbox(config.inputs.router)
         self.scenes: dict[str, str | None] = {}  # written by the slow lane
         self._config, self._bundle = config, bundle
         self._on_reading, self._on_report = on_reading, on_report
@@ -59,8 +59,10 @@ class Worker:
             for one in deliveries:
                 space = one.source.space
                 if pipeline := self._pipelines.get(space) or self._open(space, one.arrival_ns):
-                    kind, device = one.source.kind, one.source.device
-                    self._emit(space, pipeline.receive(kind, device, one.payload, one.arrival_ns, one.lost))
+                    kind, device, form = one.source.kind, one.source.device, one.source.form
+                    self._emit(
+                        space, pipeline.receive(kind, device, one.payload, one.arrival_ns, one.lost, form)
+                    )
             for space, pipeline in self._pipelines.items():
                 pipeline.scene = self.scenes.get(space)
                 self._emit(space, pipeline.advance(now_ns))
@@ -72,6 +74,12 @@ class Worker:
     def stop(self) -> None:
         self._stopping = True
         self.inbox.wake()
+
+    def refuse(self, reason: str) -> None:
+        """Counts a message that belongs to no space."""
+        if not self._refused:
+            log.warning("%s", reason)
+        self._refused, self._refusal = self._refused + 1, reason
 
     def _emit(self, space: str, readings: list[Reading]) -> None:
         for reading in readings:
@@ -88,9 +96,7 @@ class Worker:
                 self._bundle, self._config.pipeline(space), now_ns, self._epoch_ns
             )
             return self._pipelines[space]
-        if not self._refused:
-            log.warning("%s", refusal)
-        self._refused, self._refusal = self._refused + 1, refusal
+        self.refuse(refusal)
         return None
 
     def _follow_wall_clock(self) -> None:

@@ -12,7 +12,9 @@ from fusionnet.inference.settings import PipelineSettings
 from fusionnet.inference.steady import SteadyState
 from fusionnet.model.bundle import Bundle
 from fusionnet.states import State
-from sensors.alignment.stream import DeviceHealth, Stream
+from sensors.alignment.health import DeviceHealth
+from sensors.alignment.stream import Stream
+from sensors.payloads.format import NATIVE, Format
 from sensors.samples import KINDS, SECOND_NS, Frame, Kind, Timed
 from sensors.topics import NAME_RULE, is_name
 
@@ -60,7 +62,9 @@ class Pipeline:
         dues = (device.stream.buffer.due_ns for device in self._devices.values())
         return min([self._pacing.timer_ns, *(due for due in dues if due is not None)])
 
-    def receive(self, kind: str, name: str, payload: bytes, arrival_ns: int, lost: int = 0) -> list[Reading]:
+    def receive(
+        self, kind: str, name: str, payload: bytes, arrival_ns: int, lost: int = 0, form: Format = NATIVE
+    ) -> list[Reading]:
         """Takes a device's message, and returns the readings that fell due before it arrived.
 
         `lost` is how many of the device's messages the caller had to drop since its last.
@@ -70,7 +74,7 @@ class Pipeline:
             was_live = device.stream.is_live(arrival_ns)
             if lost:
                 device.stream.count_overload(lost)
-            device.stream.receive(payload, arrival_ns, self.epoch_ns)
+            device.stream.receive(payload, arrival_ns, self.epoch_ns, form)
             if not was_live and device.stream.is_live(arrival_ns):
                 device.sense.restart()
                 self._pacing.heard(arrival_ns)
@@ -100,7 +104,9 @@ class Pipeline:
 
     def _admit(self, kind: str, name: str, now_ns: int) -> _Device | None:
         limit = self._settings.max_devices
-        quiet = [key for key, device in self._devices.items() if not device.stream.is_live(now_ns)]
+        # A name that was used only once goes first, so that a flood of names displaces only itself.
+        once = [key for key, device in self._devices.items() if device.stream.messages == 1]
+        quiet = [key for key in once or self._devices if not self._devices[key].stream.is_live(now_ns)]
         if kind not in KINDS:
             error = f"{kind!r:.40} is no kind of sensor; publish to in/{'|'.join(KINDS)}/<device>"
         elif not is_name(name):
@@ -109,7 +115,7 @@ class Pipeline:
             error = f"{kind}/{name} is one more than the limit of {limit} live devices in a space"
         else:
             if len(self._devices) >= limit:
-                del self._devices[quiet[-1]]  # the newest, so that a flood of names displaces only itself
+                del self._devices[quiet[-1]]
             device = self._devices[kind, name] = self._open(kind, name)
             return device
         self.refused = Refusals(self.refused.messages + 1, error)

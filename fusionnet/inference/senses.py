@@ -14,6 +14,7 @@ from sensors.preprocessing.blocks import Blocks
 from sensors.preprocessing.imu import CHANNELS, ImuChain, Series
 from sensors.preprocessing.sound import Contrast, MelStream
 from sensors.samples import SECOND_NS, Kind, Motion, Sound, Timed
+from sensors.units import UnitWatch
 
 _HISTORY = 1500  # impressions; enough for the longest batch, or for a camera that is seconds behind
 _RELEASE_S = 0.15  # how fast a level falls after a peak
@@ -132,6 +133,7 @@ class ImuSense(Sense):
         self._chain = ImuChain(settings.imu, self._bundle.imu_scaling)
         self._blocks = Blocks(settings.imu_samples_per_step, CHANNELS)
         self._last_mps2: np.ndarray | None = None
+        self._units = UnitWatch(settings.imu.rate_hz)
 
     def consume(self, samples: list[Timed]) -> None:
         rows = [timed.sample.axes for timed in samples if isinstance(timed.sample, Motion)]
@@ -139,7 +141,10 @@ class ImuSense(Sense):
         if not len(clean):
             return
         rate_hz = self._bundle.settings.imu.rate_hz
-        accel_mps2 = (clean.values * self._bundle.imu_scaling[1])[:, :3]
+        centre, spread = self._bundle.imu_scaling
+        axes = clean.values * spread + centre
+        self._stream.condition = "wrong-units" if self._units.is_wrong(axes) else "ok"
+        accel_mps2 = axes[:, :3]
         before = accel_mps2[:1] if self._last_mps2 is None else self._last_mps2
         jerk_mps3 = np.linalg.norm(np.diff(accel_mps2, axis=0, prepend=before), axis=1) * rate_hz
         self._last_mps2 = accel_mps2[-1:]

@@ -44,6 +44,10 @@ class ReorderBuffer:
         wait_ns = self.wait_ns if len(self._held) <= MAX_HELD else 0
         heapq.heappush(self._deadlines, (arrival_ns + wait_ns, max(times)))
 
+    def forget_disorder(self) -> None:
+        """For when what looked like a straggler was a clock that stepped back."""
+        self._disorder_ns = 0.0
+
     def release(self, now_ns: int) -> list[Timed]:
         """In order, the samples whose wait is over and all that are older than those."""
         released = []

@@ -1,72 +1,147 @@
-"""IMU files: a table, or JSON samples as they would be published."""
+"""IMU files: a table, JSON samples as they would be published, or a phone app's export."""
 
 import csv
 import json
-import math
+import logging
+import re
+import zipfile
+import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from sensors.alignment.allowance import MAX_SAMPLES
 from sensors.files.errors import FileError
+from sensors.files.table import read_table
 from sensors.payloads.envelope import PayloadError, stamp_ns
-from sensors.payloads.imu import AXES, read_sample
+from sensors.payloads.imu import number, read_sample
+from sensors.payloads.sensor_logger import SENSORS
 from sensors.samples import SECOND_NS
+from sensors.units import units_fit
+from sensors.vectors import Readings, Vector, joined
 
-COLUMNS = ("t", *AXES)
-_ALIASES = {"time": "t", "timestamp": "t"}
-_TITLE_LINES = 30  # how far down the header may be
+log = logging.getLogger(__name__)
+
+MAX_BYTES = 300_000_000  # ten hours at 100 Hz
 _SLOWEST_S = 0.5  # samples further apart than this show no gestures, or are not timed in seconds
 _LONGEST_GAP_S = 3600
-
-_Row = tuple[str, object]  # where it is in the file, and its fields
+# The files of an export that hold motion. Those of macOS's own start with a dot.
+_MOTION_FILE = re.compile(
+    r"(?!\.|watch|headphone)(?!.*uncalibrated).*(accel|gravity|gyro|raw data).*\.csv", re.I
+)
 
 
 def read_imu(path: Path) -> list[tuple[int, np.ndarray]]:
     """Each sample's nanoseconds from the first, and its six axes, in order of time."""
+    vectors: dict[Vector, Readings] = {}
     try:
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        for name, text in _texts(path):
+            found = _read(name, text, f"{path}" if name == path.name else f"{path}: {name}")
+            if vectors.keys() & found.keys():
+                raise FileError(f"{path} holds more than one recording; give one at a time")
+            vectors |= found
     except OSError as error:
         raise FileError(f"{path} cannot be read: {error.strerror}") from error
-    if "\0" in text:
-        raise FileError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
-    samples = []
-    try:
-        for where, fields in _json_rows(text) if text.lstrip()[:1] in ("[", "{") else _table_rows(text):
-            samples.append(_timed(where, fields))
-    except (PayloadError, csv.Error) as error:
-        raise FileError(f"{path}: {error}") from error
-    if len(samples) < 2:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise FileError(f"{path} is a damaged or locked zip file: {error}") from error
+    series = joined(vectors)
+    if series is None and vectors:
+        raise FileError(f"{path} has no acceleration; give the whole export, as its folder or zip")
+    if series is None or len(series[0]) < 2:
         raise FileError(f"{path} has fewer than two samples")
-    samples.sort(key=lambda sample: sample[0])
-    _check_pace(path, np.diff([t_ns for t_ns, _ in samples]) / SECOND_NS)
-    return [(t_ns - samples[0][0], axes) for t_ns, axes in samples]
+    times_s, values = series
+    _check_pace(path, np.diff(times_s))
+    _check_units(path, times_s, values)
+    if "gyro" not in vectors:
+        log.warning("%s has no gyroscope, so only its acceleration is used", path)
+    times_ns = np.round((times_s - times_s[0]) * 1e6).astype(int) * 1000
+    return list(zip(times_ns.tolist(), values, strict=True))
 
 
-def _timed(where: str, fields: object) -> tuple[int, np.ndarray]:
+def _texts(path: Path) -> Iterator[tuple[str, str]]:
+    files: list[tuple[Path | zipfile.Path, int]] = [(path, path.stat().st_size)]
+    if path.is_dir():
+        files = [(one, one.stat().st_size) for one in path.iterdir() if _MOTION_FILE.fullmatch(one.name)]
+    elif zipfile.is_zipfile(path):
+        members = [
+            (zipfile.Path(path, one.filename), one.file_size) for one in zipfile.ZipFile(path).infolist()
+        ]
+        files = [(one, size) for one, size in members if _MOTION_FILE.fullmatch(one.name)]
+    if not files:
+        raise FileError(f"{path} holds no CSV file named for an accelerometer; export or save it as CSV")
+    if sum(size for _, size in files) > MAX_BYTES:
+        raise FileError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB; split it")
+    for file, _ in files:
+        yield file.name, file.read_bytes().decode("utf-8-sig", "replace")
+
+
+def _read(name: str, text: str, where: str) -> dict[Vector, Readings]:
+    if "\0" in text:
+        raise FileError(f"{where} is not UTF-8 text; save it as CSV UTF-8")
+    if not text and where.endswith(f": {name}"):  # a sensor that the phone lacks
+        return {}
     try:
-        axes = read_sample(fields).axes
-        t_ns = stamp_ns(fields.get("t")) if isinstance(fields, dict) else None
-    except PayloadError as error:
-        raise PayloadError(f"{where}: {error}") from error
-    if t_ns is None:
-        raise PayloadError(f'{where}: "t" is missing')
-    return t_ns, np.array(axes)
+        return _read_json(text) if text.lstrip()[:1] in ("[", "{") else read_table(text, Path(name).stem)
+    except (PayloadError, csv.Error) as error:
+        raise FileError(f"{where}: {error}") from error
 
 
 def _check_pace(path: Path, gaps_s: np.ndarray) -> None:
     usual_s = np.median(gaps_s)
     if usual_s > _SLOWEST_S:
-        raise FileError(f"{path}: t goes up by {usual_s:g} a sample; it must be in seconds, at 2 Hz or more")
+        fix = 'it must be in seconds, at 2 Hz or more, or have its unit named as in "t (ms)"'
+        raise FileError(f"{path}: t goes up by {usual_s:g} a sample; {fix}")
     if usual_s == 0:
         raise FileError(f"{path}: most samples share their t with another; write t with more decimals")
+    if usual_s < 1 / MAX_SAMPLES:
+        raise FileError(f"{path}: over {MAX_SAMPLES} samples a second is past the limit; is t in seconds?")
     if gaps_s.max() > _LONGEST_GAP_S:
         raise FileError(f"{path}: t jumps by {gaps_s.max():g} s; correct it, or split the file there")
 
 
-def _json_rows(text: str) -> Iterator[_Row]:
+def _check_units(path: Path, times_s: np.ndarray, values: np.ndarray) -> None:
+    seconds = np.split(values, np.flatnonzero(np.diff((times_s - times_s[0]) // 1)) + 1)
+    verdicts = zip(*map(units_fit, seconds[:-1] or seconds), strict=True)
+    hints = (("acceleration", "m/s²", "ax (g)"), ("rotation", "rad/s", "gx (deg/s)"))
+    for fits, (what, unit, example) in zip(verdicts, hints, strict=True):
+        if fits.count(False) > max(fits.count(True), len(fits) // 10):
+            fix = f'convert it, or name the unit in each heading, as in "{example}"'
+            raise FileError(f"{path}: the {what} does not fit gravity if it is in {unit}; {fix}")
+
+
+def _read_json(text: str) -> dict[Vector, Readings]:
+    rows: dict[Vector, list[tuple[float, ...]]] = defaultdict(list)
+    for count, fields in enumerate(_json_samples(text), 1):
+        try:
+            for vector, row in _json_rows(fields):
+                rows[vector].append(row)
+        except (ValueError, KeyError, TypeError) as error:
+            cause = (
+                error if isinstance(error, PayloadError) else "it needs numbers for seconds_elapsed, x, y, z"
+            )
+            raise PayloadError(f"sample {count}: {cause}") from error
+    tables = {vector: np.array(sorted(own, key=lambda row: row[0])) for vector, own in rows.items()}
+    return {vector: (table[:, 0], table[:, 1:]) for vector, table in tables.items()}
+
+
+def _json_rows(fields: Any) -> Iterator[tuple[Vector, tuple[float, ...]]]:
+    if isinstance(fields, dict) and "sensor" in fields and "ax" not in fields:  # Sensor Logger's export
+        if vector := SENSORS.get(str(fields["sensor"]).lower()):
+            yield vector, tuple(number(float(fields[key]), key) for key in ("seconds_elapsed", *"xyz"))
+        return
+    axes = read_sample(fields).axes
+    if (t_ns := stamp_ns(fields.get("t"))) is None:
+        raise PayloadError('"t" is missing')
+    yield "total", (t_ns / SECOND_NS, *axes[:3])
+    yield "gyro", (t_ns / SECOND_NS, *axes[3:])
+
+
+def _json_samples(text: str) -> Iterator[object]:
     """One list, or JSON Lines of samples or of batches."""
-    decoder, at, count = json.JSONDecoder(), 0, 0
+    decoder, at = json.JSONDecoder(), 0
     while at < len(text):
         if text[at].isspace():
             at += 1
@@ -75,53 +150,4 @@ def _json_rows(text: str) -> Iterator[_Row]:
             value, at = decoder.raw_decode(text, at)
         except (ValueError, RecursionError) as error:
             raise PayloadError(f"not valid JSON: {error}") from error
-        for fields in value if isinstance(value, list) else [value]:
-            count += 1
-            yield f"sample {count}", fields
-
-
-def _table_rows(text: str) -> Iterator[_Row]:
-    lines = text.splitlines()
-    start, separator, names = _header(lines)
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-    for cells in reader:
-        where = f"line {start + reader.line_num}"
-        if not any(cell.strip() for cell in cells) or _names(cells) == names:
-            continue
-        if cells[0].startswith("#") and len(cells) < len(COLUMNS):  # a comment, and not #N/A in a row
-            continue
-        if any(cell.strip() for cell in cells[len(names) :]):
-            raise PayloadError(f"{where} has more values than the header has names")
-        yield (
-            where,
-            {name: _number(cell) for name, cell in zip(names, cells, strict=False) if name in COLUMNS},
-        )
-
-
-def _header(lines: list[str]) -> tuple[int, str, list[str]]:
-    """The number of the header's line, the separator that it uses, and its names."""
-    candidates = [
-        (number, separator, _names(next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])))
-        for number, line in enumerate(lines[:_TITLE_LINES] or [""], 1)
-        for separator in ",;\t|"
-    ]
-    number, separator, names = max(candidates, key=lambda candidate: len(set(candidate[2]) & set(COLUMNS)))
-    if missing := [name for name in COLUMNS if name not in names]:
-        raise PayloadError(f"the header lacks {', '.join(missing)}; it needs {','.join(COLUMNS)}")
-    if repeated := [name for name in COLUMNS if names.count(name) > 1]:
-        raise PayloadError(f"the header has more than one column for {repeated[0]}")
-    return number, separator, names
-
-
-def _names(cells: list[str]) -> list[str]:
-    names = [cell.strip().lower() for cell in cells]
-    return names if "t" in names else [_ALIASES.get(name, name) for name in names]
-
-
-def _number(cell: str) -> float | str:
-    """Text that is no number is left as it is, for the error to quote."""
-    try:
-        value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return cell
-    return value if math.isfinite(value) else cell
+        yield from value if isinstance(value, list) else [value]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from av import VideoFrame
 from av.format import Flags
 
 from sensors.files.errors import FileError
@@ -15,8 +16,16 @@ LONGEST_SIDE_PX = 1280  # larger pictures are shrunk, as the network sees far le
 _SEAM_S = 10
 
 
+def upright(frame: VideoFrame, longest_side_px: int) -> np.ndarray:
+    """RGB pixels, turned as a player would show them."""
+    shrink = min(longest_side_px / max(frame.width, frame.height), 1)
+    width, height = (max(round(side * shrink), 1) for side in (frame.width, frame.height))
+    rgb = frame.to_ndarray(width=width, height=height, format="rgb24")
+    return np.ascontiguousarray(np.rot90(rgb, round(frame.rotation / 90)))
+
+
 def read_pictures(path: Path) -> Iterator[tuple[int, np.ndarray]]:
-    """Each frame's nanoseconds from the first, and its RGB pixels, upright as a player would show them."""
+    """Each frame's nanoseconds from the first, and its picture."""
     with open_media(path) as container:
         if not container.streams.video:
             raise FileError(f"{path} has no video")
@@ -29,13 +38,6 @@ def read_pictures(path: Path) -> Iterator[tuple[int, np.ndarray]]:
             previous_s, stamp_s = stamp_s, math.nan if frame.pts is None else frame.time
             if previous_s is not None:
                 t_s += stamp_s - previous_s if 0 < stamp_s - previous_s < longest_s else period_s
-            shrink = min(LONGEST_SIDE_PX / max(frame.width, frame.height), 1)
-            rgb = frame.to_ndarray(
-                width=round(frame.width * shrink), height=round(frame.height * shrink), format="rgb24"
-            )
-            yield (
-                round(t_s * SECOND_NS),
-                np.ascontiguousarray(np.rot90(rgb, round(frame.rotation / 90))),
-            )
+            yield round(t_s * SECOND_NS), upright(frame, LONGEST_SIDE_PX)
     if stamp_s is None:
         raise FileError(f"{path} has no frames")

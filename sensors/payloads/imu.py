@@ -1,36 +1,31 @@
-"""IMU payloads: one JSON sample, or a list of them."""
+"""The native IMU payload, one JSON sample or a list of them, and the checks that every sample must pass."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sensors.payloads.envelope import MAX_SPAN_S, PayloadError, parse_json, stamp_ns
+from sensors.payloads.envelope import MAX_SPAN_S, Decoded, PayloadError, stamp_ns
+from sensors.payloads.format import NATIVE, Format
 from sensors.samples import SECOND_NS, Motion
+from sensors.units import AXES
 
-AXES = ("ax", "ay", "az", "gx", "gy", "gz")
 MAX_BATCH = 2000
-MAX_BYTES = 500 * MAX_BATCH
+MAX_BYTES = 2_000_000
 # Past these, the numbers are raw counts or degrees: they are 200 g and 6000°/s.
 LIMITS = (2000.0,) * 3 + (105.0,) * 3
 
 
-def read_motion(payload: bytes) -> tuple[list[int] | None, list[Motion]]:
-    """The timestamps in nanoseconds, if the samples have them, and the samples."""
-    if len(payload) > MAX_BYTES:
-        raise PayloadError(f"{len(payload)} bytes is over the limit of {MAX_BYTES} for an IMU batch")
-    parsed = parse_json(payload)
+def read_batch(parsed: object, form: Format = NATIVE, name: str = "JSON") -> Decoded:
     batch: list[Any] = parsed if isinstance(parsed, list) else [parsed]
     if not 1 <= len(batch) <= MAX_BATCH:
         raise PayloadError(f"a batch holds 1 to {MAX_BATCH} samples, not {len(batch)}")
-    samples = [read_sample(fields) for fields in batch]
-    stamps = [stamp for fields in batch if (stamp := stamp_ns(fields.get("t"))) is not None]
-    if not stamps:
-        return None, samples
-    if len(stamps) < len(samples):
+    samples = [read_sample(fields, form.scales()) for fields in batch]
+    stamps = [stamp for fields in batch if (stamp := stamp_ns(fields.get("t"), form.time_s)) is not None]
+    if 0 < len(stamps) < len(samples):
         raise PayloadError('only some samples in the batch have "t"; stamp all of them or none')
-    if max(stamps) - min(stamps) >= MAX_SPAN_S * SECOND_NS:
+    if stamps and max(stamps) - min(stamps) >= MAX_SPAN_S * SECOND_NS:
         raise PayloadError(f'the batch spans {MAX_SPAN_S} s or more; is "t" in seconds?')
-    return stamps, samples
+    return Decoded(name, samples, stamps or None)
 
 
 def encode_motion(stamps_ns: Iterable[int], rows: Iterable[Iterable[float]]) -> bytes:
@@ -44,15 +39,27 @@ def encode_motion(stamps_ns: Iterable[int], rows: Iterable[Iterable[float]]) -> 
     return json.dumps(batch, separators=(",", ":")).encode()
 
 
-def read_sample(fields: object) -> Motion:
+def read_sample(fields: object, scales: Sequence[float] = NATIVE.scales()) -> Motion:
     if not isinstance(fields, dict):
         raise PayloadError(f"a sample is a JSON object with {', '.join(AXES)}; got {fields!r:.40}")
-    for axis, limit in zip(AXES, LIMITS, strict=True):
-        if axis not in fields:
-            raise PayloadError(f'"{axis}" is missing; send all of {", ".join(AXES)}, and 0 for one you lack')
-        value = fields[axis]
-        if type(value) not in (int, float) or value != value:
-            raise PayloadError(f'"{axis}" must be a number, not {value!r:.40}')
+    try:
+        return motion([fields[axis] for axis in AXES], scales)
+    except KeyError as error:
+        lack = f"send all of {', '.join(AXES)}, and 0 for one you lack"
+        raise PayloadError(f'"{error.args[0]}" is missing; {lack}') from None
+
+
+def motion(values: Iterable[object], scales: Sequence[float] = NATIVE.scales()) -> Motion:
+    axes = tuple(number(value, axis) * scale for axis, value, scale in zip(AXES, values, scales, strict=True))
+    for axis, value, limit in zip(AXES, axes, LIMITS, strict=True):
         if abs(value) > limit:
-            raise PayloadError(f'"{axis}" is {value!r:.20}, past {limit:g}; send m/s² and rad/s')
-    return Motion(tuple(float(fields[axis]) for axis in AXES))
+            raise PayloadError(
+                f'"{axis}" is {value:g}, past {limit:g}; use m/s² and rad/s, or name the units'
+            )
+    return Motion(axes)
+
+
+def number(value: object, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e30:
+        raise PayloadError(f'"{name}" must be a number, not {value!r:.40}')
+    return float(value)

@@ -42,6 +42,10 @@ def read_sound(data: bytes, bare: PcmFormat) -> Sound:
     if len(data) >= 8 and data[:1] in b"{[" and data.isascii() and data.decode().strip().isprintable():
         raise PayloadError('this is text; send WAV, bare PCM or {"t":…,"data":"<base64>"}')
     layout, pcm = _read_wav(data) if data.startswith(b"RIFF") else (bare, data)
+    if layout is bare and bare.bits == 16 and _is_left_justified(pcm):
+        raise PayloadError(
+            'this is 24-bit sound in 32-bit words; map it with preset = "inmp441", or send 16 bits'
+        )
     frame_bytes = layout.channels * layout.bits // 8
     if not pcm:
         raise PayloadError("the chunk holds no sound")
@@ -62,6 +66,13 @@ def encode_sound(sound: Sound) -> bytes:
     return file.getvalue()
 
 
+def _is_left_justified(pcm: bytes) -> bool:
+    """As an I2S microphone's words are. Taken for 16 bits, every other sample would be loud noise."""
+    return (
+        len(pcm) >= 128 and not pcm[::4].strip(b"\0") and len(set(pcm[2:512:4])) > 1 < len(set(pcm[1:512:4]))
+    )
+
+
 def _read_wav(data: bytes) -> tuple[PcmFormat, bytes]:
     """The standard library's reader refuses float and extensible WAV, which recorders often write."""
     layout = None
@@ -74,7 +85,7 @@ def _read_wav(data: bytes) -> tuple[PcmFormat, bytes]:
         if name == b"fmt " and len(body) >= 16:
             layout = _read_format(body)
         elif name == b"data" and layout:
-            return layout, body
+            return layout, body if length else data[at + 8 :]  # a stream cannot know its length
         at += 8 + length + length % 2
     raise PayloadError("the WAV header is cut short or damaged")
 

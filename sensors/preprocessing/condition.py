@@ -8,13 +8,14 @@ import numpy as np
 from sensors.preprocessing.camera import DARKEST_MEAN
 from sensors.samples import SECOND_NS
 
-Condition = Literal["ok", "dark", "covered", "frozen", "silent"]
+Condition = Literal["ok", "dark", "covered", "frozen", "silent", "wrong-units"]
 
 # Darkness is not here: it is a state of the room, and no fault of the device.
 FAULTS: dict[Condition, str] = {
     "covered": "the picture has no detail at all; check whether the lens is covered",
     "frozen": "every picture is exactly the same; the camera or its capture program may have hung",
     "silent": "the sound is digital silence; check the wiring, the channel and any mute",
+    "wrong-units": "the numbers cannot be m/s² and rad/s; map the topic with its accel_unit and gyro_unit",
 }
 _FAINT_EDGE, _CLEAR_EDGE, _DARK_DEVIATION = 1.2, 4.0, 2.2  # levels of 255
 _LAMP_PERCENT = 1.5  # of a picture; an exit sign does not make a blackout light

@@ -7,9 +7,9 @@ import numpy as np
 from sensors.simulator.noise import band, log_uniform
 from sensors.simulator.script import Activity, Script
 from sensors.simulator.track import smoothed
+from sensors.units import GRAVITY_MPS2
 
 RATE_HZ = 100
-GRAVITY_MPS2 = 9.81
 
 
 def simulate_motion(rng: np.random.Generator, script: Script) -> np.ndarray:

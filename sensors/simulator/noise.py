@@ -26,6 +26,11 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
+def sometimes(rng: np.random.Generator, odds: float, low: float, high: float) -> float:
+    """Uniform at these odds, and otherwise 0."""
+    return float(rng.uniform(low, high) * (rng.random() < odds))
+
+
 def add_at(signal: np.ndarray, start: int, piece: np.ndarray) -> None:
     """Mixes a piece into a signal, as much of it as fits."""
     room = signal[start : start + len(piece)]

@@ -3,12 +3,16 @@ from pathlib import Path
 
 import pytest
 
-from daemon.config import KEYS, Config, load_config
+from daemon.config.inputs import MqttInput, UdpInput
+from daemon.config.load import KEYS, load_config
+from daemon.config.schema import Config, RegionConfig
 from daemon.errors import SetupError
 from daemon.mqtt.address import Address
 from sensors.preprocessing.regions import Regions
 
 EXAMPLE = Path(__file__).parents[2] / "configs/fusionnet.toml"
+HERMES = "[[inputs.mqtt]]\npreset = 'hermes'\n"
+OSC = "[[inputs.udp]]\npreset = 'osc'\nport = 9000\n"
 
 
 def load(tmp_path, text, **options):
@@ -19,9 +23,16 @@ def load(tmp_path, text, **options):
 def test_the_example_shows_every_setting_at_its_default():
     assert load_config(EXAMPLE).model_dump() == Config().model_dump()
     shown = re.findall(r"^(?:# )?(\w+) = ", EXAMPLE.read_text(), re.MULTILINE)
-    assert sorted(shown) == sorted(
-        [*(key.split(".")[1] for key in KEYS if "regions" not in key), "box", "box", "camera", "space"]
+    blocks = {*MqttInput.model_fields, *UdpInput.model_fields, *RegionConfig.model_fields}
+    assert (
+        set(shown)
+        == {key.split(".")[1] for key in KEYS if not key.startswith(("regions", "inputs"))} | blocks
     )
+
+
+def test_the_examples_commented_settings_are_valid(tmp_path):
+    config = load(tmp_path, re.sub(r"^# (?=\[|\w+ = )", "", EXAMPLE.read_text(), flags=re.MULTILINE))
+    assert (len(config.inputs.mqtt), len(config.inputs.udp), len(config.regions.watch)) == (2, 1, 1)
 
 
 def test_options_beat_the_environment_which_beats_the_file(tmp_path, monkeypatch):
@@ -47,7 +58,7 @@ def test_folders_are_relative_to_the_file(tmp_path):
         ("buffer_ms = 5", "c.toml:1: buffer_ms: no such setting; did you mean alignment.buffer_ms"),
         ("[brokr]", "c.toml:1: brokr: no such setting; did you mean broker"),
         ("[broker]\nhost = 'x'", r"broker.host: no such setting; \[broker\] takes url, username"),
-        ("[camera]", "the sections are broker, alignment"),
+        ("[camera]", "the sections are broker, installation"),
         ("broker = 'mqtt://x'", r"broker: this is a section; write \[broker\]"),
         (
             "[alignment]\nbuffer_ms = -1",
@@ -58,12 +69,33 @@ def test_folders_are_relative_to_the_file(tmp_path):
         ("[spaces]\nannounce = ['a/b']", "spaces.announce: a name is"),
         (
             "[[regions.ignore]]\nbox = [100, 50, 300, 200]",
-            "c.toml:1: regions.ignore: a box is .* as fractions",
+            "c.toml:1: regions.ignore.box: a box is .* as fractions",
         ),
-        ("[[regions.watch]]\nbox = [0.5, 0, 0.2, 1]", r"regions.watch: a box is \[left, top, right, bottom"),
+        (
+            "[[regions.watch]]\nbox = [0.5, 0, 0.2, 1]",
+            r"regions.watch.box: a box is \[left, top, right, bottom",
+        ),
         ("[regions]\nignore = [0, 0, 1, 1]", r"c.toml:2: regions.ignore: write each as \[\[regions.ignore"),
         ("[[regions.ignore]]\nbox = [0, 0, 1, 1]", "regions.ignore: these boxes leave nothing"),
         ("[regions]\nignore = [{box = [0, 0, 1, 0.6]}]\nwatch = [{box = [0, 0, 1, 0.5]}]", "leave nothing"),
+        (
+            f"{HERMES}[[inputs.mqtt]]\npreset = 'csv'",
+            'c.toml:3: inputs.mqtt: preset "csv" needs accel_unit: "m/s2"',
+        ),
+        ("[[inputs.mqtt]]\npreset = 'pcm'\ntopic = 'a'\nrate_hz = 8000", "needs bits"),
+        ("[[inputs.mqtt]]\npreset = 'jpeg'", "needs the topic"),
+        ("[[inputs.mqtt]]\npreset = 'zigsim'", "inputs.mqtt.preset: the presets are jpeg, wav"),
+        (f"{HERMES}rate_hz = 8000", "has no use for rate_hz"),
+        (f"{HERMES}lag = 5", r"inputs.mqtt.lag: no such setting; .* takes preset, space, device, lag_ms"),
+        (f"{HERMES}topic = 'a/#/b'", "inputs.mqtt.topic: write a topic"),
+        (f'{HERMES}topic = "a\\nuser operator"', "inputs.mqtt.topic: write a topic"),
+        ("[[inputs.mqtt]]\npreset = 'tasmota'\naccel_unit = 'raw'", "accel_unit: use .* the counts in 1 g"),
+        ("[[inputs.mqtt]]\npreset = 'csv'\ncolumns = ['x', 'y', 'z']", "columns: use a list such as"),
+        ("[inputs.mqtt]\npreset = 'hermes'", r"write each as \[\[inputs.mqtt"),
+        (OSC, "inputs.udp.senders: this must be given"),
+        (f"{OSC}senders = ['phone.local']", "by its IPv4 address"),
+        (f"{OSC}senders = ['0.0.0.0/0']", "would let anyone in"),
+        (f"{OSC}senders = ['10.0.0.1']\n" * 2, "a port of its own"),
         ("[mic]\nbits = 12", "mic.bits: use 8, 16"),
         ("[broker]\nurl = mqtt://x", "line 2"),
     ],

@@ -1,13 +1,14 @@
 import time
 
 from daemon.service import inbox
+from sensors.routes import Router
 from tests.support.made import MS
 
 CAMERA, MIC = "fusionnet/main/in/camera/a", "fusionnet/main/in/mic/a"
 
 
 def test_a_backlog_drops_old_frames_first_and_counts_them(monkeypatch):
-    box = inbox.Inbox()
+    box = inbox.Inbox(Router())
     for n in range(30):
         monkeypatch.setattr(time, "monotonic_ns", lambda n=n: n * 100 * MS)
         box.put(CAMERA, bytes([n]))
@@ -21,7 +22,7 @@ def test_a_backlog_drops_old_frames_first_and_counts_them(monkeypatch):
 
 
 def test_a_flood_is_bounded_in_messages_bytes_and_topics():
-    box = inbox.Inbox()
+    box = inbox.Inbox(Router())
     for _ in range(100):
         box.put(CAMERA, b"x")
         box.put(MIC, bytes(1_000_000))

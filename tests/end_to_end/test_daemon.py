@@ -76,20 +76,21 @@ def test_a_killed_daemon_leaves_each_spaces_will_and_a_new_one_starts_clean(mosq
     spaces = ["main", *"abcde"]
     daemon = processes.daemon("--broker", mosquitto.url)
     with Client(mosquitto.port) as client:
-        client.play(SHAKE, spaces)
+
+        def said(name):
+            return {client.last(f"{space}/{name}") for space in spaces}
+
+        client.play(simulate([("stay", 3)], kinds=["imu"]), spaces)
         daemon.kill()
-        eventually(lambda: all(client.last(f"{space}/status") == "offline" for space in spaces))
+        eventually(lambda: said("status") == {"offline"})
+        assert said("state") == {"Engaged"}
         client.publish("main/in/camera/old", jpeg(), retain=True)
         client.publish("main/scene", "beach", retain=True)
         processes.daemon("--broker", mosquitto.url)
         assert client.health()["devices"] == {}
-    with Client(mosquitto.port) as late:
-        late.health()
-        assert [late.last(f"main/{name}") for name in ("state", "status", "scene")] == [
-            "Idle",
-            "no-input",
-            None,
-        ]
+        assert [client.last(f"main/{name}") for name in ("status", "scene")] == ["no-input", ""]
+        client.play(simulate([("away", 1)], kinds=["camera"], frames_per_s=5), spaces)
+        eventually(lambda: (said("status"), said("state")) == ({"online"}, {"Idle"}))
 
 
 def test_the_daemon_waits_for_its_broker_and_outlives_it(mosquitto, processes):

@@ -106,6 +106,17 @@ def test_frames_drive_up_to_30_readings_a_second_and_a_timer_fills_in(bundle, fr
     assert len(run(bundle, frames)[1]) / 5 == pytest.approx(readings_per_s, abs=0.7)
 
 
+def test_a_camera_on_unix_time_and_an_imu_on_uptime_go_on_after_the_microphone_stops(bundle):
+    deliveries = [
+        (m.sent_ns, m.kind, "a", m.payload(10**6 * S * (m.kind == "imu")))
+        for m in simulate(SCRIPT)
+        if m.kind != "mic" or m.sent_ns < 3 * S
+    ]
+    _, readings = run(bundle, deliveries)
+    assert (states(readings), readings[-1].seen["mic"]) == (list(State), None)
+    assert readings[-1].seen["imu"] == pytest.approx(readings[-1].seen["camera"], abs=0.08)
+
+
 def test_a_sensor_that_stops_is_left_out_and_with_none_the_state_is_idle(bundle, visit):
     _, readings = run(bundle, [d for d in visit if d[1] != "mic" or d[0] < 5 * S], after_ns=3 * S)
     during = next(reading for reading in readings if reading.t > 10)
@@ -160,8 +171,10 @@ def test_sound_cannot_leave_idle_in_an_empty_room_unless_allowed(bundle, visit, 
 
 def test_a_flood_of_device_names_is_bounded_and_spares_known_devices(bundle, visit):
     flood = [(S + n * 10 * MS, "imu", f"x{n}", imu()) for n in range(1000)]
+    flood += [(t_ns, "camera", "paused", jpeg(2)) for t_ns in (0, 1, 9 * S)]
     pipeline, readings = run(bundle, of("imu", visit) + flood, max_devices=4)
     assert len(pipeline.health(14 * S)) == 4
+    assert pipeline.health(14 * S)["camera/paused"].messages == 3
     assert "limit of 4" in pipeline.refused.last_error
     assert states(readings) == list(State)
 

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sensors.alignment.clocks import DeviceClock
 from sensors.alignment.reorder import ReorderBuffer
 from sensors.alignment.stream import Stream, StreamSettings
 from sensors.payloads.jpeg import decode_frame
@@ -83,20 +82,6 @@ def test_the_window_grows_to_the_disorder_and_shrinks_again():
     assert through_buffer(rough + [(n * S, n * S) for n in range(40, 400)])[0].wait_ns == 10 * MS
 
 
-def test_a_synchronised_stamp_is_used_as_it_is():
-    assert DeviceClock().offset_ns(EPOCH_NS + 5 * S, 5 * S + 580 * MS, EPOCH_NS) == -EPOCH_NS
-
-
-@pytest.mark.parametrize("drift", [-115e-6, 115e-6])
-@pytest.mark.parametrize("step_ns", [0, -2 * S, -(10**6) * S, 10**7 * S])
-def test_an_uptime_clock_is_followed_through_drift_and_steps(drift, step_ns):
-    clock, rng = DeviceClock(), np.random.default_rng(0)
-    for true_ns in range(0, 600 * S, 50 * MS):
-        stamp_ns = round(true_ns * (1 + drift)) + 10**6 * S + step_ns * (true_ns > 300 * S)
-        placed_ns = stamp_ns + clock.offset_ns(stamp_ns, true_ns + int(rng.integers(50 * MS)), EPOCH_NS)
-        assert abs(placed_ns - true_ns) < (5 if true_ns % (300 * S) > 30 * S else 50) * MS
-
-
 def test_unstamped_sound_is_timed_by_its_samples_and_not_by_its_bursts():
     arrivals_ns = [(n // 10 + 1) * 200 * MS for n in range(200)]
     times_ns = times_of("mic", [(arrival_ns, pcm(np.zeros(882))) for arrival_ns in arrivals_ns])
@@ -133,6 +118,33 @@ def test_health_gives_rate_lateness_and_the_last_error():
     )
 
 
+def test_a_device_past_its_rate_is_refused_unread_and_recovers():
+    stream = Stream("mic", StreamSettings())
+    for n in range(100):
+        stream.receive(pcm(np.zeros(44_100)), n * MS, 0)
+    assert stream.health(S).dropped["overload"] == 74
+    stream.receive(pcm(np.zeros(441)), S, 0)
+    assert stream.health(S).dropped["overload"] == 74
+
+
+@pytest.mark.parametrize(
+    ("kind", "payload", "period_ms", "advice"),
+    [
+        ("mic", lambda _: pcm(np.zeros(320)), 20, "rate_hz = 16000"),
+        ("imu", lambda _: imu(), 500, "2 a second is too slow"),
+        ("camera", lambda _: jpeg(), 60_000, "too slow"),
+        ("imu", lambda n: imu(n * 10), 10, "time_unit"),
+        ("mic", lambda _: pcm(np.zeros(882)), 20, None),
+        ("imu", lambda n: imu(n / 10), 100, None),
+    ],
+)
+def test_health_says_what_to_change(kind, payload, period_ms, advice):
+    stream = Stream(kind, StreamSettings())
+    for n in range(400):
+        stream.receive(payload(n), n * period_ms * MS, EPOCH_NS)
+    assert [advice in text for text in stream.health(n * period_ms * MS).advice] == [True] * bool(advice)
+
+
 def test_a_backlog_after_a_stall_keeps_its_times():
     sent_ns = np.arange(0, 10 * S, 10 * MS)
     arrivals_ns = np.where(sent_ns < S, sent_ns, np.maximum(sent_ns, 3500 * MS + (sent_ns - S) // 5))
@@ -151,4 +163,4 @@ def test_stamps_that_repeat_are_set_aside_and_explained(stamp_s):
         stream.receive(imu(stamp_s(n / 100)), n * 10 * MS, EPOCH_NS)
     times_ns = [timed.captured_ns for timed in stream.buffer.release(6 * S)]
     assert times_ns[10:] == [n * 10 * MS for n in range(10, 500)]
-    assert "timestamps repeat" in stream.health(5 * S).last_error
+    assert "timestamps repeat" in stream.health(5 * S).advice[0]

@@ -9,20 +9,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sensors.payloads.decoder import Decoder
 from sensors.payloads.envelope import PayloadError, stamped, unwrap
-from sensors.payloads.imu import read_motion
-from sensors.payloads.jpeg import decode_frame, read_frame
+from sensors.payloads.format import NATIVE
+from sensors.payloads.jpeg import decode_frame, encode_frame, read_frame
 from sensors.payloads.sound import PcmFormat, encode_sound, read_sound
 from sensors.samples import Sound
-from tests.support.made import AT_REST, imu, jpeg, pcm
+from tests.support.made import AT_REST, imu, jpeg, pcm, wav
 
 STAMP_NS = 1_798_898_400_123_456_000
 TONE = 0.5 * np.sin(np.arange(300) / 5)
 
 
-def wav(codec, channels, rate_hz, bits, data, extra=b""):
-    form = struct.pack("<HHIIHH", codec, channels, rate_hz, 0, 0, bits)
-    return b"RIFF\0\0\0\0WAVEfmt \x10\0\0\0" + form + extra + b"data" + struct.pack("<I", len(data)) + data
+def read_motion(payload):
+    decoded = Decoder("imu", PcmFormat()).decode(payload, NATIVE)
+    return decoded.stamps_ns, decoded.samples
 
 
 def test_binary_data_may_be_bare_prefixed_or_wrapped():
@@ -31,6 +32,15 @@ def test_binary_data_may_be_bare_prefixed_or_wrapped():
     assert unwrap(b"FNT1" + struct.pack("<Q", STAMP_NS // 1000) + jpeg()) == (STAMP_NS, jpeg())
     assert unwrap(stamped(jpeg(), STAMP_NS)) == (STAMP_NS, jpeg())
     assert unwrap(wrapped.encode()) == (STAMP_NS, jpeg())
+
+
+@pytest.mark.parametrize("prefix", [b"", b"data:image/jpeg;base64,"])
+@pytest.mark.parametrize(
+    "encode", [base64.b64encode, base64.encodebytes, lambda data: base64.b64encode(data).rstrip(b"=") + b"\0"]
+)
+def test_an_esp32_cameras_base64_needs_no_config(prefix, encode):
+    assert unwrap(prefix + encode(jpeg())) == (None, jpeg())
+    assert unwrap(json.dumps({"data": (prefix + encode(jpeg())).decode()}).encode()) == (None, jpeg())
 
 
 def test_pcm_that_starts_like_json_is_still_pcm():
@@ -75,6 +85,24 @@ def test_a_jpeg_cut_anywhere_is_refused():
             read_frame(whole[:length])
 
 
+def test_a_jpeg_that_was_cut_and_given_a_new_end_is_refused_but_padding_is_not():
+    whole = encode_frame(np.random.default_rng(0).integers(255, size=(48, 64, 3), dtype=np.uint8))
+    with pytest.raises(PayloadError, match="damaged"):
+        decode_frame(read_frame(whole[: len(whole) // 2] + whole[-2:]), 48)
+    padded = decode_frame(read_frame(whole[:-2] + bytes(40) + whole[-2:]), 48)
+    assert (padded == decode_frame(read_frame(whole), 48)).all()
+
+
+@pytest.mark.parametrize(("order", "mark"), [("<", b"II"), (">", b"MM")])
+@pytest.mark.parametrize("orientation", [1, 3, 6, 8])
+def test_a_phones_photo_is_turned_as_opencv_turns_it(order, mark, orientation):
+    plain = encode_frame(np.random.default_rng(0).integers(255, size=(48, 64, 3), dtype=np.uint8))
+    exif = b"Exif\0\0" + mark + struct.pack(f"{order}HIHHHIHHI", 42, 8, 1, 0x112, 3, 1, orientation, 0, 0)
+    photo = plain[:2] + b"\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif + plain[2:]
+    expected = cv2.imdecode(np.frombuffer(photo, np.uint8), cv2.IMREAD_COLOR_RGB)
+    assert decode_frame(read_frame(photo), 48) == pytest.approx(expected.astype(int), abs=3)
+
+
 def test_a_jpeg_that_claims_a_huge_size_is_refused_undecoded():
     lying = jpeg().replace(struct.pack(">HH", 48, 64), struct.pack(">HH", 60_000, 60_000), 1)
     with pytest.raises(PayloadError, match="60000×60000"):
@@ -94,8 +122,20 @@ def test_a_jpeg_that_claims_a_huge_size_is_refused_undecoded():
         ),
         (wav(1, 1, 8000, 32, (TONE * 2**31).astype("<i4").tobytes()), 8000),
         (wav(3, 1, 8000, 32, TONE.astype("<f4").tobytes(), extra=b"LIST\3\0\0\0abc\0"), 8000),
+        (wav(1, 1, 16_000, 16, bytes(900), extra=b"time\x08\0\0\0" + bytes(8))[:-900] + pcm(TONE), 16_000),
+        (wav(1, 1, 16_000, 16, b"") + pcm(TONE), 16_000),
     ],
-    ids=["bare", "ours", "stereo", "8-bit", "24-bit", "32-bit", "float with an extra chunk"],
+    ids=[
+        "bare",
+        "ours",
+        "stereo",
+        "8-bit",
+        "24-bit",
+        "32-bit",
+        "float with an extra chunk",
+        "Hermes",
+        "streamed",
+    ],
 )
 def test_every_sound_format_gives_the_same_samples(payload, rate_hz):
     sound = read_sound(payload, PcmFormat())
@@ -115,6 +155,7 @@ def test_every_sound_format_gives_the_same_samples(payload, rate_hz):
         (wav(3, 1, 8000, 32, struct.pack("<f", np.nan)), "not numbers"),
         (bytes(2 * 44_100 * 11), "longer than"),
         (jpeg(), "a JPEG"),
+        (((TONE * 2**23).astype("<i4") << 8).tobytes(), "inmp441"),
         (b'{"level": 0.5}', "text"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -133,7 +174,7 @@ def test_imu_samples_come_alone_or_in_batches():
 @pytest.mark.parametrize(
     ("payload", "cause"),
     [
-        (b"1,2,3", "not valid JSON"),
+        (b"1,2,3", "do not say their units"),
         (b"\xff\xd8\xff", "not valid JSON"),
         (b"[]", "1 to 2000"),
         (b"[" * 100_000, "nested"),
@@ -142,7 +183,7 @@ def test_imu_samples_come_alone_or_in_batches():
         (imu(ax="1"), "must be a number"),
         (imu(ax=True), "must be a number"),
         (imu(ax=float("nan")), "must be a number"),
-        (imu(ax=float("inf")), "m/s²"),
+        (imu(ax=float("inf")), "must be a number"),
         (imu(az=16_300), "m/s²"),
         (imu(0, 10, 20), "in seconds"),
         (json.dumps([AT_REST, AT_REST | {"t": 1}]).encode(), "only some"),

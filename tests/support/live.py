@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from pathlib import Path
 import paho.mqtt.client as paho
 
 from daemon.mqtt.address import LOOPBACK, free_port
+from daemon.mqtt.mosquitto import find_program
 
 FUSIONNET = str(Path(sys.executable).with_name("fusionnet"))
 
@@ -33,18 +33,16 @@ def is_listening(port):
 
 
 class Mosquitto:
-    def __init__(self, folder, settings="allow_anonymous true"):
+    def __init__(self, folder, settings="allow_anonymous true\nset_tcp_nodelay true"):
         self.port = free_port()
         self.url = f"mqtt://{LOOPBACK}:{self.port}"
         self._config = folder / "mosquitto.conf"
-        self._config.write_text(f"listener {self.port} {LOOPBACK}\nset_tcp_nodelay true\n{settings}\n")
-
-    @staticmethod
-    def program():
-        return shutil.which("mosquitto", path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
+        self._config.write_text(f"listener {self.port} {LOOPBACK}\n{settings}\n")
 
     def start(self):
-        self.process = subprocess.Popen([self.program(), "-c", self._config], stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            [find_program("mosquitto"), "-c", self._config], stderr=subprocess.DEVNULL
+        )
         eventually(lambda: is_listening(self.port))
 
     def stop(self):
@@ -75,9 +73,9 @@ class Processes:
         self._started.append(process)
         return process
 
-    def daemon(self, *arguments, scenes=False, **environment):
+    def daemon(self, *arguments, scenes=False, **options):
         """Returns once it is subscribed."""
-        process = self.start("run", "--scenes" if scenes else "--no-scenes", *arguments, **environment)
+        process = self.start("run", "--scenes" if scenes else "--no-scenes", *arguments, **options)
         eventually(lambda: "listening" in process.output() or process.poll() is not None)
         assert process.poll() is None, process.output()
         return process
@@ -97,7 +95,7 @@ class Client:
     def __init__(self, port, topics=("state", "status", "scene", "reading", "health")):
         self.log = []  # (topic, text), in order
         self.arrivals_s = defaultdict(list)
-        self._texts = defaultdict(list)
+        self._payloads = defaultdict(list)
         subscribed = threading.Event()
         topics = [(f"fusionnet/+/{name}", 0) for name in topics]
         self._client = paho.Client(paho.CallbackAPIVersion.VERSION2, protocol=paho.MQTTv311)
@@ -112,31 +110,34 @@ class Client:
     def _keep(self, _client, _data, message):
         topic = message.topic.removeprefix("fusionnet/")
         self.arrivals_s[topic].append(time.time())
-        self._texts[topic].append(message.payload.decode())
-        self.log.append((topic, message.payload.decode()))
+        self._payloads[topic].append(message.payload)
+        self.log.append((topic, message.payload.decode(errors="replace")))
 
     def freeze(self):
         """Stops reading, and returns this end's port."""
         self._client.loop_stop()
         return self._client.socket().getsockname()[1]
 
+    def payloads(self, topic):
+        return list(self._payloads[topic])
+
     def texts(self, topic):
-        return list(self._texts[topic])
+        return [payload.decode() for payload in self.payloads(topic)]
 
     def last(self, topic):
-        return (self._texts[topic] or [None])[-1]
+        return (self.texts(topic) or [None])[-1]
 
     def json(self, topic):
         return [json.loads(text) for text in self.texts(topic)]
 
     def health(self, space="main"):
         """The next report that was begun after this call."""
-        seen = len(self._texts[f"{space}/health"])
-        eventually(lambda: len(self._texts[f"{space}/health"]) > seen + 1)
+        seen = len(self._payloads[f"{space}/health"])
+        eventually(lambda: len(self._payloads[f"{space}/health"]) > seen + 1)
         return json.loads(self.last(f"{space}/health"))
 
-    def publish(self, topic, payload, retain=False):
-        sent = self._client.publish(f"fusionnet/{topic}", payload, qos=int(retain), retain=retain)
+    def publish(self, topic, payload, retain=False, root="fusionnet/"):
+        sent = self._client.publish(root + topic, payload, qos=int(retain), retain=retain)
         if retain:
             sent.wait_for_publish(10)
 

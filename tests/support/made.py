@@ -2,6 +2,7 @@
 
 import csv
 import json
+import struct
 import wave
 
 import av
@@ -28,6 +29,11 @@ def imu(*times_s, **axes):
 
 def pcm(samples):
     return (np.asarray(samples) * 32767).astype("<i2").tobytes()
+
+
+def wav(codec, channels, rate_hz, bits, data, extra=b""):
+    form = struct.pack("<HHIIHH", codec, channels, rate_hz, 0, 0, bits)
+    return b"RIFF\0\0\0\0WAVEfmt \x10\0\0\0" + form + extra + b"data" + struct.pack("<I", len(data)) + data
 
 
 def write_wav(path, samples, rate_hz, channels=1):

@@ -1,0 +1,51 @@
+"""`fusionnet doctor`."""
+
+from pathlib import Path
+
+import click
+
+from daemon.cli import options
+
+
+@click.command()
+@options.config
+@options.broker
+@options.port
+@click.option(
+    "--seconds", type=click.FloatRange(1, 3600), default=6, show_default=True, help="How long to listen."
+)
+def doctor(config_path: Path | None, broker: str | None, port: int | None, seconds: float) -> None:
+    """Say what each device sends, and what to change.
+
+    The exit status is 1 if there is anything to change.
+    """
+    import asyncio
+
+    import aiomqtt
+
+    from daemon.config.load import load_config
+    from daemon.doctor.findings import broker_finding, findings
+    from daemon.doctor.listen import listen
+    from daemon.doctor.probe import round_trip
+    from daemon.errors import SetupError
+    from daemon.mqtt.link import explain
+    from daemon.mqtt.logins import broker_address
+
+    config = load_config(config_path, {"broker.url": broker, "broker.embedded_port": port})
+    address = broker_address(config)
+    try:
+        trip = asyncio.run(round_trip(address))
+        click.echo(f"Listening for {seconds:g} s.")
+        heard = asyncio.run(listen(config, address, seconds))
+    except aiomqtt.MqttError as error:
+        hint = "" if config.broker.url else "; `fusionnet run` starts one, and --broker names another"
+        raise SetupError(explain(error, address) + hint) from error
+    found = [broker_finding(str(address), trip, sorted(heard.daemons)), *findings(heard, seconds)]
+    for finding in found:
+        lines = [*finding.facts, *(f"To change: {change}" for change in finding.changes)]
+        text = "\n  ".join([f"\n{finding.subject}", *lines])
+        # Topics and errors are a stranger's text, which must not steer the terminal.
+        click.echo("".join(letter if letter.isprintable() or letter == "\n" else "?" for letter in text))
+    if any(finding.changes for finding in found):
+        raise SystemExit(1)
+    click.echo("\nNothing to change.")

@@ -1,0 +1,1 @@
+"""Settings: a TOML file, overridden by FUSIONNET_* variables, overridden by options."""

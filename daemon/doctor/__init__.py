@@ -1,0 +1,1 @@
+"""Listens to an installation, and says in plain words what to change."""

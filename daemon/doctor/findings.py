@@ -1,0 +1,133 @@
+"""Puts what was heard into words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from daemon.doctor.listen import Heard
+from daemon.doctor.probe import RoundTrip
+from daemon.doctor.strays import mapping_for
+from sensors.alignment.health import DeviceHealth
+
+_HELD_MS, _SLOW_MS, _LATE_MS, _WRONG_MS = 15, 50, 250, 50
+_UPTIME_MS = 10 * 365 * 86_400_000
+_DEVICES = TypeAdapter(dict[str, DeviceHealth])
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    facts: list[str]
+    changes: list[str]
+
+
+def broker_finding(address: str, trip: RoundTrip | None, daemon_spaces: list[str]) -> Finding:
+    facts = [f"A daemon serves {', '.join(daemon_spaces)}." if daemon_spaces else "No daemon is reporting."]
+    changes = []
+    if trip is None:
+        changes.append(
+            "this login cannot hear its own messages, so it may not see devices; use the daemon's login"
+        )
+    else:
+        facts.insert(0, f"A small message comes back in {trip.alone_ms:.1f} ms.")
+        if (held_ms := trip.following_ms - trip.alone_ms) > _HELD_MS:
+            changes.append(
+                f"it delays small messages by {held_ms:.0f} ms; add `set_tcp_nodelay true` to mosquitto.conf"
+            )
+        elif trip.alone_ms > _SLOW_MS:
+            changes.append("the broker or the way to it is slow; run it on this computer, or use a cable")
+    return Finding(f"Broker {address}", facts, changes)
+
+
+def findings(heard: Heard, seconds: float) -> Iterator[Finding]:
+    own, daemons = (
+        {
+            f"{name} in {space}": one
+            for space, report in reports.items()
+            for name, one in _devices(report).items()
+        }
+        for reports in (heard.own, heard.daemons)
+    )
+    # A daemon also knows devices that have gone quiet or use UDP, and has listened long enough to see drift.
+    devices = daemons | own | {name: one for name, one in daemons.items() if one.live and one.clock_drift_ppm}
+    for subject, device in sorted(devices.items()):
+        yield Finding(subject, list(_facts(subject, device)), list(_changes(device)))
+    refusals = [
+        part["last_error"]
+        for report in (*heard.own.values(), *heard.daemons.values())
+        for key in ("refused", "daemon")
+        if isinstance(report, dict) and isinstance(part := report.get(key), dict) and part.get("last_error")
+    ]
+    if refusals:
+        yield Finding("Refused messages", [], list(dict.fromkeys(map(str, refusals))))
+    for topic in sorted(heard.retained):
+        yield Finding(topic, ["Only an old retained message, which is ignored."], [])
+    mappings = {
+        tuple(lines): topic
+        for topic, payload in heard.strays.items()
+        if (lines := mapping_for(topic, payload))
+    }
+    for mapping, topic in mappings.items():
+        change = "\n    ".join(["add this to the config:", *mapping] if mapping[1:] else mapping)
+        yield Finding(topic, ["It looks like a sensor, but the daemon does not listen here."], [change])
+    if not devices and not mappings and not refusals:
+        check = "check each device's power, Wi-Fi, broker address, login and topic"
+        yield Finding("Devices", [f"None sent anything in {seconds:g} s."], [check])
+
+
+def _devices(report: Any) -> dict[str, DeviceHealth]:
+    try:
+        return _DEVICES.validate_python(report["devices"])
+    except (ValidationError, KeyError, TypeError):  # something else on the broker wrote it
+        return {}
+
+
+def _facts(subject: str, device: DeviceHealth) -> Iterator[str]:
+    if device.format is None:
+        yield f"None of its {device.messages} messages could be read."
+        return
+    unit = "frames" if subject.startswith("camera") else "samples"
+    yield f"{device.format}, " + (
+        f"{float(f'{device.rate_hz:.3g}'):g} {unit} a second." if device.rate_hz else "now and then."
+    )
+    late = f"{device.lateness_ms or 0:.0f} ms"
+    if device.clock == "trusted":
+        yield f"Its clock keeps Unix time, and its messages arrive {late} late."
+    elif device.clock == "estimated":
+        error_ms = device.clock_offset_ms or 0
+        drift = f" and drifts by {device.clock_drift_ppm:+.0f} ppm" if device.clock_drift_ppm else ""
+        wrong = f"is {_span(abs(error_ms))} {'ahead' if error_ms > 0 else 'behind'}"
+        wrong = "counts from its own start" if error_ms < -_UPTIME_MS else wrong
+        yield f"Its clock {wrong}{drift}, which is allowed for."
+        yield f"Its messages arrive {late} later than its quickest."
+    else:
+        yield "It sends no usable times, so how late it is cannot be measured."
+    if device.condition == "dark":
+        yield "The picture is too dark to make anything out."
+
+
+def _changes(device: DeviceHealth) -> Iterator[str]:
+    if not device.live and device.format and device.messages > 5:
+        yield "it has stopped sending; check its power and its network"
+    if device.last_error:
+        bad = device.dropped["malformed"]
+        yield f"{bad} of {device.messages} messages were skipped; the last: " * bool(bad) + device.last_error
+    yield from device.advice
+    if (device.lateness_ms or 0) > _LATE_MS:
+        clock = "; or else its clock is behind, which looks the same, so check its NTP" * (
+            device.clock == "trusted"
+        )
+        yield f"it is late; send smaller batches or pictures, and turn off Wi-Fi power saving{clock}"
+    if device.clock == "estimated" and _WRONG_MS < abs(device.clock_offset_ms or 0) < _UPTIME_MS:
+        yield "for exact alignment, set its clock and this computer's from one NTP server"
+    if device.dropped["late"] > device.messages / 20:
+        yield "messages arrive out of order; check that no two devices share this name"
+
+
+def _span(milliseconds: float) -> str:
+    for unit, size in (("days", 86_400_000), ("hours", 3_600_000), ("s", 1000)):
+        if milliseconds >= size:
+            return f"{milliseconds / size:.1f} {unit}"
+    return f"{milliseconds:.0f} ms"

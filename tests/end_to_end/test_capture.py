@@ -1,0 +1,74 @@
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sensors.capture import Capture
+from sensors.payloads.decoder import Decoder
+from sensors.payloads.format import NATIVE
+from sensors.payloads.jpeg import decode_frame
+from sensors.payloads.sound import PcmFormat
+from tests.support import streams
+from tests.support.live import Client, eventually
+from tests.support.needs import need
+
+
+def decoded(client, kind):
+    """As (seconds, sample)."""
+    each = (
+        Decoder(kind, PcmFormat()).decode(payload, NATIVE)
+        for payload in client.payloads(f"main/in/{kind}/pi")
+    )
+    return [(one.stamps_ns[0] / 1e9, one.samples[0]) for one in each]
+
+
+@pytest.mark.parametrize("handler", [streams.Mjpeg, streams.Rtsp])
+def test_a_network_camera_is_stamped_at_capture_and_called_again_when_it_hangs_up(
+    mosquitto, processes, handler
+):
+    with streams.camera(handler, frames=35) as url, Client(mosquitto.port, ["in/#"]) as client:
+        bridge = processes.start("publish", "--camera", url, "--device", "pi", "--broker", mosquitto.url)
+        eventually(lambda: bridge.output().count("reading") == 2)
+        bridge.terminate()
+        assert bridge.wait(15) == 0
+        frames = decoded(client, "camera")
+    assert (len(frames) >= 20, frames[0][1].width_px) == (True, 640)
+    assert time.time() - 30 < frames[0][0] < time.time()
+    errors_s = [(t_s - streams.taken_s(decode_frame(frame, 8)) + 1) % 2 - 1 for t_s, frame in frames]
+    assert -0.03 < np.median(errors_s) < 0.3  # an H.264 frame is known to be whole only when the next begins
+    assert "trying again" in bridge.output()
+    assert "secret" not in bridge.output()
+
+
+def test_virtual_devices_wait_for_the_broker_and_leave_no_backlog(mosquitto, processes):
+    mosquitto.stop()
+    sources = ["--camera", "lavfi:testsrc=rate=30", "--microphone", "lavfi:sine=440:sample_rate=48000"]
+    bridge = processes.start("publish", *sources, "--device", "pi", "--broker", mosquitto.url)
+    eventually(lambda: "cannot reach" in bridge.output() and bridge.output().count("reading") == 2)
+    time.sleep(2)
+    mosquitto.start()
+    back_s = time.time()
+    with Client(mosquitto.port, ["in/#"]) as client:
+        eventually(lambda: len(client.payloads("main/in/camera/pi")) > 45)
+        frames, sounds = decoded(client, "camera"), decoded(client, "mic")
+    assert min(frames[0][0], sounds[0][0]) > back_s - 1.5
+    assert np.diff([t_s for t_s, _ in frames]).mean() == pytest.approx(1 / 15, rel=0.1)
+    assert np.median(np.diff([t_s for t_s, _ in sounds])) == pytest.approx(0.04, abs=0.001)
+    samples = np.concatenate([sound.samples for _, sound in sounds])[:16_000]
+    assert np.abs(np.fft.rfft(samples)).argmax() == 440
+
+
+def test_a_sound_card_is_opened_through_the_systems_alsa():
+    need(Path("/usr/share/alsa/alsa.conf").exists(), "ALSA is not installed")
+    assert next(Capture.parse("mic", "null").messages(15)).data.startswith(b"RIFF")
+
+
+def test_a_missing_webcam_is_named_once(mosquitto, processes):
+    bridge = processes.start("publish", "--camera", "77", "--broker", mosquitto.url)
+    eventually(bridge.output)
+    time.sleep(1.5)
+    assert (
+        bridge.output()
+        == "cannot read /dev/video77 (No such file or directory); trying again until it answers\n"
+    )
