@@ -2,9 +2,12 @@
 
 import os
 import re
+import socket
 import sys
 import time
-from collections.abc import Iterator
+import uuid
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,7 +46,7 @@ class Capture:
         prefix, colon, rest = text.partition(":")
         if _URL.match(text):
             return cls(kind, prefix.lower() + colon + rest, None)
-        if "://" in text or Path(text).is_file():
+        if "://" in text or "@" in text or Path(text).is_file():
             raise ValueError(
                 "use a device, or an rtsp:// or http:// address; files go to --video and --audio"
             )
@@ -53,12 +56,19 @@ class Capture:
             return cls(kind, rest, prefix)
         if sys.platform == "darwin":
             return cls(kind, f"{text}:none" if kind == "camera" else f"none:{text}", "avfoundation")
+        if kind == "camera" and not re.fullmatch(r"\d+|/.*", text):
+            raise ValueError("a camera is a number, a path under /dev, or an rtsp:// or http:// address")
         if kind == "camera":
             return cls(kind, f"/dev/video{text}" if text.isdecimal() else text, "v4l2")
         return cls(kind, f"plughw:{text}" if text.isdecimal() else text, "alsa")
 
     def __str__(self) -> str:
-        return re.sub(r"(?<=://).*@|\?.*", "", self.location)
+        """Of an address, only its host: cameras take a password before it, in the path and in the query."""
+        if self.format:
+            return self.location
+        scheme, authority, rest = re.split(r"://([^/?#]*)", self.location, maxsplit=1)
+        is_cut = "@" in rest and "@" not in authority  # perhaps by a slash in the password
+        return f"{scheme}://{'…' if is_cut else authority.rpartition('@')[2]}"
 
     def messages(self, frames_per_s: int) -> Iterator[Message]:
         """Timed by the monotonic clock. It ends only with a CaptureError."""
@@ -87,6 +97,12 @@ class Capture:
         # PyAV's own ALSA looks for its settings in the folder where it was built.
         os.environ.setdefault("ALSA_CONFIG_DIR", "/usr/share/alsa")
         return av.open(self.location, "r", self.format, options, timeout=(_OPEN_S, _READ_S))
+
+
+def default_name(captures: Sequence[Capture]) -> str:
+    """The same on every run, and apart for two cameras, or for two computers that kept their default name."""
+    mark = zlib.crc32(repr([uuid.getnode(), *(capture.location for capture in captures)]).encode())
+    return f"{socket.gethostname()[:40]}-{mark % 2**16:04x}"
 
 
 def _timed(container: InputContainer, **stream: int) -> Iterator[tuple[int, Any]]:

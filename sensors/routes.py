@@ -7,8 +7,8 @@ from functools import lru_cache
 from sensors.payloads.format import NATIVE, Format
 from sensors.payloads.sensor_logger import phone_of
 from sensors.samples import Kind
-from sensors.topics import ALL_INPUTS, DEFAULT_SPACE, MAX_NAME_LENGTH, ROOT, matched, without_overlap
-from sensors.units import axis_named
+from sensors.topics import ALL_INPUTS, DEFAULT_SPACE, MAX_NAME_LENGTH, ROOT, matched, without_covered
+from sensors.units import split_at_axis
 
 _UDP = "$udp"  # no wildcard matches a topic that starts with $, and we subscribe to none
 
@@ -34,7 +34,9 @@ class Route:
     kind: Kind
     form: Format = NATIVE
     space: str | None = None
-    device: str | None = None  # None names each device by what the wildcards stand for
+    device: str | None = None  # None names each device by its topic
+    short_names: bool = False  # or by only those levels that the wildcards stand for
+    sign: bytes = b""  # what a payload must hold, on a topic that other kinds of device share
     by_axis: bool = False  # each axis has a topic of its own
 
 
@@ -47,44 +49,38 @@ class Router:
 
     @property
     def subscriptions(self) -> list[str]:
-        return without_overlap([ALL_INPUTS, *(r.topic for r in self._routes if not r.topic.startswith(_UDP))])
+        return without_covered([ALL_INPUTS, *(r.topic for r in self._routes if not r.topic.startswith(_UDP))])
 
     def source(self, topic: str, payload: bytes) -> Source | None:
         """None for a message that is no input."""
-        source = self._of_topic(topic)
+        source, sign = self._of_topic(topic)
+        if sign not in payload:
+            return None
         if source and source.kind == "imu" and (phone := phone_of(payload)):
             return replace(source, device=f"{source.device[: MAX_NAME_LENGTH - len(phone) - 1]}-{phone}")
         return source
 
-    def _find(self, topic: str) -> Source | None:
+    def _find(self, topic: str) -> tuple[Source | None, bytes]:
         native = matched(ALL_INPUTS, topic)
         if topic.startswith(f"{ROOT}/") and native is None:  # a wide filter must not feed us our own output
-            return None
+            return None, b""
         for route in self._routes:
-            if native and native[1:2] != [route.kind] and not route.topic.startswith(f"{ROOT}/"):
+            wild = matched(route.topic, topic)
+            is_other_kind = native and native[1:2] != [route.kind] and not route.topic.startswith(f"{ROOT}/")
+            if wild is None or is_other_kind:
                 continue
-            if (wild := matched(route.topic, topic)) is not None:
-                axis = axis_named(topic) if route.by_axis else None
-                if route.by_axis and not axis:  # the board's temperature, say
+            name, axis = "/".join(native[2:] if native else wild if route.short_names else [topic]), None
+            if route.by_axis:
+                if not (found := topic_axis(name)):  # the board's temperature, say
                     continue
-                levels = native[2:] if native else wild
-                if axis:
-                    levels = _without_axis(levels)
-                named = [level for level in route.topic.split("/") if level not in ("+", "#")]
-                device = (
-                    route.device
-                    or "-".join(levels or (named[:1] if axis else named))[-MAX_NAME_LENGTH:]
-                    or route.kind
-                )
-                space = route.space or (native[0] if native else DEFAULT_SPACE)
-                return Source(space, route.kind, device, replace(route.form, axis=axis))
-        return Source(native[0], "".join(native[1:2]), "/".join(native[2:])) if native else None
+                name, axis = "/".join(part.strip("/_-. ") for part in found[::2]), found[1]
+            device = route.device or name.strip("/").replace("/", "-")[-MAX_NAME_LENGTH:] or route.kind
+            space = route.space or (native[0] if native else DEFAULT_SPACE)
+            return Source(space, route.kind, device, replace(route.form, axis=axis)), route.sign
+        return Source(native[0], "".join(native[1:2]), "/".join(native[2:])) if native else None, b""
 
 
-def _without_axis(levels: list[str]) -> list[str]:
-    """The axis may be one level, as in `accel_x`, or two, as in `accel/x`."""
-    for width in (1, 2):
-        for at in reversed(range(len(levels))):
-            if axis_named("/".join(levels[at : at + width])):
-                return levels[:at] + levels[at + width :]
-    return [level for level in levels if level.lower() not in ("x", "y", "z")]
+def topic_axis(topic: str) -> tuple[str, str, str] | None:
+    """As `split_at_axis`, where the axis ends a level. The usual MPU6050 board is called GY-521."""
+    found = split_at_axis(topic)
+    return found if found and found[2][:1] in ("", "/") else None

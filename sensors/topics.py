@@ -45,23 +45,14 @@ def matched(topic_filter: str, topic: str) -> list[str] | None:
     return [level for want, level in pairs if want == "+"] + rest
 
 
-def without_overlap(filters: Iterable[str]) -> list[str]:
-    """Filters that take in all of these, and no topic twice. A broker may send a message for each match."""
-    kept: list[str] = []
-    for new in filters:
-        while found := next(((old, both) for old in kept if (both := _merged(old, new))), None):
-            kept.remove(found[0])
-            new = found[1]
-        kept.append(new)
-    return kept
+def without_covered(filters: Iterable[str]) -> list[str]:
+    """Those that no other takes in whole, since a broker may send a message once for each filter."""
+    unique = list(dict.fromkeys(filters))
+    return [one for one in unique if not any(other != one and _covers(other, one) for other in unique)]
 
 
-def _merged(first: str, second: str) -> str | None:
-    levels: list[str] = []
-    for pair in zip_longest(first.split("/"), second.split("/")):
-        if "#" in pair:
-            return "/".join([*levels, "#"])
-        if None in pair or (pair[0] != pair[1] and "+" not in pair):
-            return None
-        levels.append("+" if "+" in pair else pair[0])
-    return "/".join(levels)
+def _covers(wide: str, narrow: str) -> bool:
+    for outer, inner in zip_longest(wide.split("/"), narrow.split("/")):
+        if outer == "#" or inner in ("#", None) or outer not in ("+", inner):
+            return outer == "#"
+    return True

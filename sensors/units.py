@@ -12,9 +12,23 @@ AXES = ("ax", "ay", "az", "gx", "gy", "gz")
 ACCEL_UNITS = {"m/s2": 1.0, "g": GRAVITY_MPS2, "mg": GRAVITY_MPS2 / 1000}
 GYRO_UNITS = {"rad/s": 1.0, "deg/s": math.pi / 180}
 TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
-_SPELLINGS = {"²": "2", "^": "", " ": "", "°": "deg", "dps": "deg/s", "µ": "u", "μ": "u", "sec": "s"}
+_SPELLINGS = {
+    "²": "2",
+    "^": "",
+    " ": "",
+    "°": "deg",
+    "dps": "deg/s",
+    "µ": "u",
+    "μ": "u",
+    "sec": "s",
+    "_": "/",
+    "mps": "m/s",
+}
 
-_AXIS = re.compile(r"\b(a|acc|accel|acceleration|accelerometer|g|gyr|gyro|gyroscope) ?([xyz])(?: ?axis)?\b")
+_AXIS = re.compile(
+    r"(?<![a-z0-9])(a|acc|accel|acceleration|accelerometer|g|gyr|gyro|gyroscope)[\W_]?([xyz])(?:[\W_]?axis)?(?![a-z0-9])",
+    re.IGNORECASE,
+)
 
 
 def unit_name(text: str) -> str:
@@ -24,10 +38,12 @@ def unit_name(text: str) -> str:
     return text
 
 
-def axis_named(text: str) -> str | None:
-    """One of AXES, for a topic or a heading such as `mpu6050_accel_x` or `GyroZ`."""
-    found = _AXIS.findall(re.sub(r"[\W_]+", " ", text.lower()))
-    return found[-1][0][0] + found[-1][1] if found else None
+def split_at_axis(text: str) -> tuple[str, str, str] | None:
+    """For a topic or a heading such as `mpu6050_accel_x` or `GyroZ`: what is before, the axis, and after."""
+    if not (found := [*_AXIS.finditer(text)]):
+        return None
+    last = found[-1]
+    return text[: last.start()], (last[1][0] + last[2]).lower(), text[last.end() :]
 
 
 def units_fit(second: np.ndarray) -> tuple[bool | None, bool | None]:
@@ -37,7 +53,8 @@ def units_fit(second: np.ndarray) -> tuple[bool | None, bool | None]:
     """
     accel, gyro = second[:, :3], second[:, 3:]
     gravity = float(np.linalg.norm(accel.mean(0)))
-    if 0.85 < gravity < 1.15 or gravity > 100:
+    is_steady = np.linalg.norm(accel.std(0)) < gravity / 20 and np.abs(gyro).max() < 2  # and not whirled
+    if 0.85 < gravity < 1.15 or gravity > (20 if is_steady else 100):
         return False, None
     if not 7 < gravity < 13:
         return (True if gravity < 0.5 else None), None  # a phone may leave gravity out

@@ -49,7 +49,9 @@ def test_each_devices_example_is_read_with_its_config(tmp_path):
         decoder = decoders.setdefault(source.device, Decoder(source.kind, PcmFormat()))
         for sample in decoder.decode(payload, source.form).samples:
             found[source.device] = np.linalg.norm(sample.axes[:3])
-    assert found == pytest.approx(dict.fromkeys(["wand", "ball", "lamp", "sensor-logger-d"], 9.8), abs=0.1)
+    assert found == pytest.approx(
+        dict.fromkeys(["lab-wand-imu", "ball-mpu6050", "lamp", "sensor-logger-d"], 9.8), abs=0.1
+    )
     assert [name for name in PRESETS if f"| `{name}` |" not in (ROOT / "docs/devices.md").read_text()] == []
 
 

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 @click.option("--loop/--once", default=None, help="Repeat until stopped.  [default: only the simulator does]")
 @click.option("--space", default=DEFAULT_SPACE, callback=options.name, show_default=True)
 @click.option(
-    "--device", callback=options.name, help="[default: this computer's name when live, or else player]"
+    "--device", callback=options.name, help="[default: from this computer and the source, or else player]"
 )
 @options.broker
 @options.port
@@ -68,13 +68,12 @@ def publish(
     if [simulate, bool(video or audio or imu), bool(camera or microphone)].count(True) != 1:
         raise click.UsageError("give one of: --simulate; --camera or --microphone; --video, --audio or --imu")
     import asyncio
-    import socket
 
     from daemon.config.load import load_config
     from daemon.mqtt import publisher
     from daemon.mqtt.logins import broker_address
     from daemon.tasks import first_of, stop_on_signals
-    from sensors.capture import Capture
+    from sensors.capture import Capture, default_name
     from sensors.feed import in_turn
     from sensors.files.feed import read_files
     from sensors.samples import KINDS
@@ -89,7 +88,7 @@ def publish(
             ]
         except ValueError as error:
             raise click.UsageError(str(error)) from error
-        sending = publisher.publish_live(address, space, device or socket.gethostname(), captures, fps)
+        sending = publisher.publish_live(address, space, device or default_name(captures), captures, fps)
     else:
         feeds = (
             installation.simulate(script or VISIT, seed, set(only or KINDS))

@@ -26,6 +26,7 @@ class Preset:
     implies: dict[str, Any] = field(default_factory=dict)
     topic: str | None = None  # where such a device usually publishes
     by_axis: bool = False
+    sign: bytes = b""
 
 
 PRESETS = {
@@ -40,7 +41,7 @@ PRESETS = {
     "esphome": Preset(
         "imu", _UNITS, (), {"accel_unit": "m/s2", "gyro_unit": "deg/s"}, "+/sensor/+/state", True
     ),
-    "tasmota": Preset("imu", _UNITS, topic="tele/+/SENSOR"),
+    "tasmota": Preset("imu", _UNITS, topic="tele/+/SENSOR", sign=b"MPU6050"),
     "sensor-logger": Preset("imu", topic="sensor-logger"),
     "osc": Preset("imu", _UNITS),
 }
@@ -126,7 +127,7 @@ class Input(Section):
                 raise ValueError(f'preset "{self.preset}" has no use for {key}')
         return self
 
-    def _route(self, topic: str) -> Route:
+    def _route(self, topic: str, short_names: bool) -> Route:
         preset = PRESETS[self.preset]
         own = self.model_copy(update={k: v for k, v in preset.implies.items() if getattr(self, k) is None})
         form = Format(
@@ -137,7 +138,9 @@ class Input(Section):
             pcm=PcmFormat(own.rate_hz, own.channels or 1, own.bits) if own.rate_hz and own.bits else None,
             lag_ns=round(own.lag_ms * MILLISECOND_NS),
         )
-        return Route(topic, preset.kind, form, self.space, self.device, preset.by_axis)
+        return Route(
+            topic, preset.kind, form, self.space, self.device, short_names, preset.sign, preset.by_axis
+        )
 
 
 class MqttInput(Input):
@@ -151,7 +154,8 @@ class MqttInput(Input):
 
     @property
     def route(self) -> Route:
-        return self._route(self.topic or PRESETS[self.preset].topic or "")
+        usual = PRESETS[self.preset].topic or ""
+        return self._route(self.topic or usual, short_names="+" in usual and self.topic in (None, usual))
 
 
 class UdpInput(Input):
@@ -166,7 +170,7 @@ class UdpInput(Input):
 
     @property
     def route(self) -> Route:
-        return self._route(datagram_topic(self.port, "+"))
+        return self._route(datagram_topic(self.port, "+"), short_names=True)
 
 
 def _one_for_each_port(inputs: list[UdpInput]) -> list[UdpInput]:

@@ -16,7 +16,7 @@ from daemon.service.worker import Report, Worker
 from daemon.tasks import first_of
 from daemon.udp import udp_input
 from fusionnet.model.bundle import Bundle
-from sensors.topics import ROOT, matched, output_topic, without_overlap
+from sensors.topics import ROOT, matched, output_topic, without_covered
 
 _MOST_STRAYS, _STRAY_BYTES = 200, 4000
 _HEALTH = output_topic("+", "health")
@@ -60,7 +60,7 @@ async def listen(config: Config, address: Address, seconds: float) -> Heard:
         try:
             await subscribe(client, ["#"])
         except SetupError:
-            await subscribe(client, without_overlap([*router.subscriptions, _HEALTH]))
+            await subscribe(client, without_covered([*router.subscriptions, _HEALTH]))
         stack.callback(worker.stop)
         await first_of(asyncio.sleep(seconds + 0.1), until_lost(client), asyncio.to_thread(worker.run))
     heard.retained -= live

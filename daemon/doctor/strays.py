@@ -4,8 +4,8 @@ import json
 import re
 
 from daemon.config.inputs import PRESETS
+from sensors.routes import topic_axis
 from sensors.topics import ROOT, matched
-from sensors.units import axis_named
 
 _NUMBER = rb"\s*[-+]?[\d.]+(?:e[-+]?\d+)?\s*"
 _SIGNS = {
@@ -14,7 +14,7 @@ _SIGNS = {
     "tasmota": rb'\{.*"MPU6050"',
     "sensor-logger": rb'\{.*"deviceId"',
     "json": rb'\s*[\[{].*"ax"',
-    "csv": _NUMBER + rb"([,;\t]" + _NUMBER + rb"){5}",
+    "csv": rb"\s*[-+]?[\d.]+([,; \t]+[-+]?[\d.]+){2}",
     "pcm": rb"(?=.{256}).*[\x00-\x08\xf8-\xff]",
 }
 _UNITS = [
@@ -31,12 +31,11 @@ _TO_FILL_IN = {
 def mapping_for(topic: str, payload: bytes) -> list[str] | None:
     """None if the message does not look like a sensor's."""
     preset = next((name for name, sign in _SIGNS.items() if re.match(sign, payload, re.DOTALL)), None)
-    if re.fullmatch(_NUMBER, payload) and axis_named(topic):
+    if re.fullmatch(_NUMBER, payload) and (found := topic_axis(topic)):
         preset = "esphome" if matched(PRESETS["esphome"].topic or "", topic) else "axes"
-        levels = topic.split("/")
-        alone = [bool(axis_named(level)) for level in levels]
-        at = alone.index(True) if any(alone) else len(levels) - 2
-        topic = "/".join([*levels[:at], "+", *levels[at + 1 :]] if any(alone) else [*levels[:at], "#"])
+        before, _, after = found
+        levels = 1 + topic[len(before) : len(topic) - len(after)].count("/")
+        topic = "/".join([*before.split("/")[:-1], *"+" * levels]) + after
     if not preset:
         return None
     if topic.startswith(f"{ROOT}/"):

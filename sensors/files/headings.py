@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sensors.payloads.envelope import PayloadError
 from sensors.payloads.sensor_logger import SENSORS
-from sensors.units import ACCEL_UNITS, GYRO_UNITS, TIME_UNITS, axis_named, unit_name
+from sensors.units import ACCEL_UNITS, GYRO_UNITS, TIME_UNITS, split_at_axis, unit_name
 from sensors.vectors import Vector
 
 # The best first: a spreadsheet rounds Sensor Logger's `time`, and leaves its `seconds_elapsed` alone.
@@ -53,7 +53,9 @@ def _heading(cell: str, file_name: str, from_logger: bool) -> Heading | None:
         vector = next(
             (v for key, v in SENSORS.items() if key in sensor and "uncalibrated" not in sensor), None
         )
-    elif found_axis := axis_named(name):
+    elif parts := split_at_axis(_UNIT.sub("", cell) if found and found[1] is not None else cell):
+        _, found_axis, rest = parts
+        unit = unit_name(rest.strip(" _-")) or unit
         is_linear = "linear" in name or "user" in name
         vector, axis = "gyro" if found_axis[0] == "g" else "linear" if is_linear else "total", found_axis[1]
     elif sensor == "gravity" or (not sensor and unit in {*ACCEL_UNITS, *GYRO_UNITS}):

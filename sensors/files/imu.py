@@ -15,7 +15,7 @@ import numpy as np
 
 from sensors.alignment.allowance import MAX_SAMPLES
 from sensors.files.errors import FileError
-from sensors.files.table import read_table
+from sensors.files.table import in_order, read_table
 from sensors.payloads.envelope import PayloadError, stamp_ns
 from sensors.payloads.imu import number, read_sample
 from sensors.payloads.sensor_logger import SENSORS
@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 MAX_BYTES = 300_000_000  # ten hours at 100 Hz
 _SLOWEST_S = 0.5  # samples further apart than this show no gestures, or are not timed in seconds
 _LONGEST_GAP_S = 3600
+_JSON = re.compile(r"\s*(\{|\[\s*[][{])")
 # The files of an export that hold motion. Those of macOS's own start with a dot.
 _MOTION_FILE = re.compile(
     r"(?!\.|watch|headphone)(?!.*uncalibrated).*(accel|gravity|gyro|raw data).*\.csv", re.I
@@ -57,6 +58,9 @@ def read_imu(path: Path) -> list[tuple[int, np.ndarray]]:
     _check_units(path, times_s, values)
     if "gyro" not in vectors:
         log.warning("%s has no gyroscope, so only its acceleration is used", path)
+    elif (beyond := np.abs(times_s - times_s.clip(*vectors["gyro"][0][[0, -1]])) > _SLOWEST_S).any():
+        log.warning("%s has a gyroscope for only a part of its time", path)
+        values[beyond, 3:] = 0
     times_ns = np.round((times_s - times_s[0]) * 1e6).astype(int) * 1000
     return list(zip(times_ns.tolist(), values, strict=True))
 
@@ -84,7 +88,7 @@ def _read(name: str, text: str, where: str) -> dict[Vector, Readings]:
     if not text and where.endswith(f": {name}"):  # a sensor that the phone lacks
         return {}
     try:
-        return _read_json(text) if text.lstrip()[:1] in ("[", "{") else read_table(text, Path(name).stem)
+        return _read_json(text) if _JSON.match(text) else read_table(text, Path(name).stem)
     except (PayloadError, csv.Error) as error:
         raise FileError(f"{where}: {error}") from error
 
@@ -118,12 +122,13 @@ def _read_json(text: str) -> dict[Vector, Readings]:
         try:
             for vector, row in _json_rows(fields):
                 rows[vector].append(row)
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, OverflowError) as error:
             cause = (
                 error if isinstance(error, PayloadError) else "it needs numbers for seconds_elapsed, x, y, z"
             )
             raise PayloadError(f"sample {count}: {cause}") from error
-    tables = {vector: np.array(sorted(own, key=lambda row: row[0])) for vector, own in rows.items()}
+    tables = {vector: np.array(own) for vector, own in rows.items()}
+    tables = {name: t[in_order(t[:, 0], lambda at: f"sample {at + 1}")] for name, t in tables.items()}
     return {vector: (table[:, 0], table[:, 1:]) for vector, table in tables.items()}
 
 

@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -94,10 +94,10 @@ def _number(cell: str, label: str) -> float:
 
 def _converted(rows: np.ndarray, headings: list[Heading]) -> Readings:
     """Rows are the line's number, the time and three values."""
-    rows = rows[np.argsort(rows[:, 1], kind="stable")]
     times, values = rows[:, 1] * headings[0].scale, rows[:, 2:] * [heading.scale for heading in headings[1:]]
     if headings[0].unit is None:
         times /= next((by for by in (1e3, 1e6, 1e9) if _UNIX_S[0] < np.median(times) / by < _UNIX_S[1]), 1)
+    order = in_order(times, lambda at: f"line {rows[at, 0]:.0f}")
     limit = LIMITS[-1] if headings[1].vector == "gyro" else LIMITS[0]
     if len(past := np.argwhere(np.abs(values) > limit)):
         row, axis = past[0]
@@ -105,4 +105,12 @@ def _converted(rows: np.ndarray, headings: list[Heading]) -> Readings:
             f"line {rows[row, 0]:.0f}: {headings[1 + axis].label} is {values[row, axis]:g}, past {limit:g}; "
             'use m/s² and rad/s, or name the units as in "ax (g)" and "gx (deg/s)"'
         )
-    return times, values
+    return times[order], values[order]
+
+
+def in_order(times_s: np.ndarray, place: Callable[[int], str]) -> np.ndarray:
+    """Rows may be a little out of order. Sorting two recordings would shuffle one into the other."""
+    if len(back := np.flatnonzero(np.diff(times_s) < -1)):
+        fix = "split the file there, or sort it by t if it is one recording"
+        raise PayloadError(f"{place(int(back[0]) + 1)}: t goes back from {times_s[back[0]]:g} s; {fix}")
+    return np.argsort(times_s, kind="stable")

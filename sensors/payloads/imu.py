@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from statistics import median_low
 from typing import Any
 
 from sensors.payloads.envelope import MAX_SPAN_S, Decoded, PayloadError, stamp_ns
@@ -23,9 +25,20 @@ def read_batch(parsed: object, form: Format = NATIVE, name: str = "JSON") -> Dec
     stamps = [stamp for fields in batch if (stamp := stamp_ns(fields.get("t"), form.time_s)) is not None]
     if 0 < len(stamps) < len(samples):
         raise PayloadError('only some samples in the batch have "t"; stamp all of them or none')
+    stamps = _bridged(stamps)
     if stamps and max(stamps) - min(stamps) >= MAX_SPAN_S * SECOND_NS:
         raise PayloadError(f'the batch spans {MAX_SPAN_S} s or more; is "t" in seconds?')
     return Decoded(name, samples, stamps or None)
+
+
+def _bridged(stamps_ns: list[int]) -> list[int]:
+    """If the clock wrapped or stepped within the batch, the samples before that are put on the new one."""
+    gaps_ns = [later - earlier for earlier, later in pairwise(stamps_ns)]
+    jumps = [at for at, gap in enumerate(gaps_ns) if not -SECOND_NS < gap < MAX_SPAN_S * SECOND_NS]
+    if len(jumps) != 1 or len(gaps_ns) < 2:
+        return stamps_ns
+    shift_ns = gaps_ns.pop(jumps[0]) - median_low(gaps_ns)
+    return [stamp + shift_ns * (at <= jumps[0]) for at, stamp in enumerate(stamps_ns)]
 
 
 def encode_motion(stamps_ns: Iterable[int], rows: Iterable[Iterable[float]]) -> bytes:

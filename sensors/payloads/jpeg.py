@@ -55,12 +55,20 @@ def decode_frame(frame: Frame, at_least_px: int) -> np.ndarray:
         try:
             picture = simplejpeg.decode_jpeg(frame.jpeg, **least)
         except ValueError as error:
-            if "extraneous bytes" not in str(error):  # padding, which many webcams add
+            if not _is_padding(frame.jpeg, str(error)):
                 raise
             picture = simplejpeg.decode_jpeg(frame.jpeg, strict=False, **least)
     except ValueError as error:
         raise PayloadError(f"the JPEG is damaged and cannot be decoded ({error})") from error
     return np.ascontiguousarray(np.rot90(picture, frame.quarter_turns))
+
+
+def _is_padding(jpeg: bytes, complaint: str) -> bool:
+    """Many webcams put a few bytes, or a run of zeros, before a marker. Damage leaves more, of any kind."""
+    if not (found := re.search(r"(\d+) extraneous bytes", complaint)):
+        return False
+    end = jpeg.rfind(b"\xff\xd9")
+    return int(found[1]) <= 16 or not jpeg[end - int(found[1]) : end].strip(b"\0\xff")
 
 
 def encode_frame(rgb: np.ndarray, quality: int = 85) -> bytes:

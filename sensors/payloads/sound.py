@@ -1,6 +1,7 @@
 """Microphone payloads: a WAV chunk, or bare PCM."""
 
 import io
+import re
 import struct
 import wave
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from sensors.samples import Sound
 MIN_RATE_HZ, MAX_RATE_HZ = 8_000, 192_000
 MAX_CHANNELS = 32
 _INTEGER, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
+_TEXT = re.compile(rb"[ -~\t\r\n]+")
 _MAX_CHUNKS = 32
 _LOUDEST = 1000  # float WAV may pass full scale, but not by 60 dB
 # Files that would play as loud noise if taken for PCM.
@@ -39,10 +41,11 @@ def read_sound(data: bytes, bare: PcmFormat) -> Sound:
     """`bare` describes data that has no WAV header."""
     if data[:4] in _OTHER_FORMATS:
         raise PayloadError(f"this is {_OTHER_FORMATS[data[:4]]}; send WAV or bare PCM")
-    if len(data) >= 8 and data[:1] in b"{[" and data.isascii() and data.decode().strip().isprintable():
+    # At 8 bits, quiet sound can be all letters.
+    if _TEXT.fullmatch(data) and (bare.bits > 8 or data[:1] in b"{["):
         raise PayloadError('this is text; send WAV, bare PCM or {"t":…,"data":"<base64>"}')
     layout, pcm = _read_wav(data) if data.startswith(b"RIFF") else (bare, data)
-    if layout is bare and bare.bits == 16 and _is_left_justified(pcm):
+    if layout is bare and (bare.bits, bare.channels) == (16, 1) and _is_left_justified(pcm):
         raise PayloadError(
             'this is 24-bit sound in 32-bit words; map it with preset = "inmp441", or send 16 bits'
         )
@@ -68,9 +71,12 @@ def encode_sound(sound: Sound) -> bytes:
 
 def _is_left_justified(pcm: bytes) -> bool:
     """As an I2S microphone's words are. Taken for 16 bits, every other sample would be loud noise."""
-    return (
-        len(pcm) >= 128 and not pcm[::4].strip(b"\0") and len(set(pcm[2:512:4])) > 1 < len(set(pcm[1:512:4]))
-    )
+    if len(pcm) < 128:
+        return False
+    low, high = np.frombuffer(pcm, "<i2", min(len(pcm) // 4, 128) * 2).reshape(-1, 2).T.astype(np.int32)
+    if not (low & 0xFF).any():
+        return bool(np.ptp(low) and np.ptp(high))
+    return bool(np.abs(low).mean() > max(8000, 5 * np.abs(high).mean()))
 
 
 def _read_wav(data: bytes) -> tuple[PcmFormat, bytes]:

@@ -21,7 +21,7 @@ from sensors.payloads.envelope import PayloadError
 from sensors.payloads.format import NATIVE
 from sensors.payloads.sound import PcmFormat, read_sound
 from sensors.simulator.installation import simulate
-from sensors.topics import matched, without_overlap
+from sensors.topics import matched, without_covered
 from tests.support import devices
 from tests.support.devices import DEVICES, G, osc
 from tests.support.made import S, pcm, wav
@@ -76,6 +76,19 @@ def test_every_format_gives_the_same_numbers(name):
     sign = -1 if name in ("Sensor Logger on iOS", "ZIG SIM", "GyrOSC") else 1
     errors = np.abs(np.array(rows) * np.repeat([sign, 1], 3) - ROWS[500:700]).max(1)
     assert np.percentile(errors, 90) < 0.01  # a batch may end between two sensors' readings
+
+
+@pytest.mark.parametrize("burst_s", [0.2, 1])
+@pytest.mark.parametrize("jitter_s", [0, 0.06])
+def test_unstamped_bursts_give_the_same_states_at_most_a_burst_later(bundle, expected, burst_s, jitter_s):
+    delays_s = np.random.default_rng(0).uniform(0, jitter_s, 200)
+    bursts = (
+        ((n := int(t_s / burst_s) + 1) * burst_s + delays_s[n] + t_s % burst_s / 100, topic, payload)
+        for t_s, topic, payload in ((t_s + 1e-6, *rest) for t_s, *rest in devices.native(ROWS))
+    )
+    found, health = served(bundle, bursts)
+    assert_same(found, expected, burst_s + 0.4)
+    assert not any(health["imu/a"].dropped.values())
 
 
 def test_a_phone_that_leaves_gravity_out_still_works(bundle):
@@ -143,7 +156,7 @@ def test_one_sound_gives_the_same_states_in_every_format(bundle, sound):
             "hermes/audioServer/door/audioFrame",
             ("hall", "mic", "door"),
         ),
-        ({"preset": "jpeg", "topic": "cams/#"}, "cams/north/2", ("main", "camera", "north-2")),
+        ({"preset": "jpeg", "topic": "cams/#"}, "cams/north/2", ("main", "camera", "cams-north-2")),
         ({"preset": "jpeg", "topic": "cams/#", "device": "door"}, "cams", ("main", "camera", "door")),
         ({"preset": "jpeg", "topic": "esp/one"}, "esp/one", ("main", "camera", "esp-one")),
         (
@@ -154,7 +167,14 @@ def test_one_sound_gives_the_same_states_in_every_format(bundle, sound):
         ({"preset": "jpeg", "topic": "#"}, "fusionnet/main/in/imu/a", ("main", "imu", "a")),
         ({"preset": "jpeg", "topic": "#"}, "fusionnet/main/reading", None),
         ({"preset": "jpeg", "topic": "cams/+"}, "cams/a/b", None),
-        ({"preset": "esphome"}, "wand/sensor/mpu6050_gyro_z/state", ("main", "imu", "wand")),
+        ({"preset": "esphome"}, "wand/sensor/mpu6050_gyro_z/state", ("main", "imu", "wand-mpu6050")),
+        ({"preset": "esphome"}, "wand/sensor/gy-521_temperature/state", None),
+        ({"preset": "tasmota"}, "tele/plug/SENSOR", None),
+        (
+            {"preset": "axes", "topic": "home/ball/#", "accel_unit": "g", "gyro_unit": 131},
+            "home/ball/gyro/x",
+            ("main", "imu", "home-ball"),
+        ),
         ({"preset": "esphome"}, "wand/sensor/wifi_signal/state", None),
     ],
 )
@@ -167,13 +187,14 @@ _LEVELS = st.lists(st.sampled_from("ab+"), min_size=1, max_size=3).map("/".join)
 
 
 @given(st.lists(_LEVELS | _LEVELS.map(lambda text: f"{text}/#"), max_size=4))
-def test_subscriptions_take_in_each_wanted_topic_exactly_once(filters):
-    subscriptions = without_overlap(filters)
+def test_subscriptions_take_in_the_wanted_topics_and_no_others(filters):
+    subscriptions = without_covered(filters)
     for topic in ("/".join(levels) for depth in (1, 2, 3, 4) for levels in product("abc", repeat=depth)):
         wanted, got = (
             sum(matched(one, topic) is not None for one in each) for each in (filters, subscriptions)
         )
-        assert bool(wanted) <= got <= 1
+        assert bool(wanted) == bool(got)
+    assert without_covered([*filters, "#"]) == ["#"]
 
 
 @pytest.mark.parametrize(

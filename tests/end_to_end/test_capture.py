@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sensors.capture import Capture
+from sensors.capture import Capture, default_name
 from sensors.payloads.decoder import Decoder
 from sensors.payloads.format import NATIVE
 from sensors.payloads.jpeg import decode_frame
@@ -57,6 +57,28 @@ def test_virtual_devices_wait_for_the_broker_and_leave_no_backlog(mosquitto, pro
     assert np.median(np.diff([t_s for t_s, _ in sounds])) == pytest.approx(0.04, abs=0.001)
     samples = np.concatenate([sound.samples for _, sound in sounds])[:16_000]
     assert np.abs(np.fft.rfft(samples)).argmax() == 440
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "rtsp://cam/user=me&password=secret",
+        "http://cam/x?user=me@x.org&pwd=secret",
+        "rtsp://me:secret/1@cam/a",
+        "rtsp://me:a@secret@cam",
+    ],
+)
+def test_a_password_anywhere_in_an_address_is_not_shown(url):
+    assert "secret" not in str(Capture.parse("camera", url))
+    with pytest.raises(ValueError, match="rtsp://"):
+        Capture.parse("camera", url.partition("://")[2])
+
+
+def test_two_cameras_on_one_computer_get_names_of_their_own():
+    first, again, second = (
+        default_name([Capture.parse("camera", f"rtsp://recorder/{n}")]) for n in (1, 1, 2)
+    )
+    assert first == again != second
 
 
 def test_a_sound_card_is_opened_through_the_systems_alsa():

@@ -59,7 +59,7 @@ def test_sigterm_publishes_idle_then_offline_for_every_space(served):
 
 def test_malformed_payloads_are_counted_explained_and_skipped(served):
     daemon, client = served
-    bad = {"camera/c": jpeg()[:-10], "mic/m": b"RIFF", "imu/i": b'{"ax": 1}', "video/v": jpeg()}
+    bad = {"camera/c": jpeg()[:-10], "mic/m": b"RIFF\0", "imu/i": b'{"ax": 1}', "video/v": jpeg()}
     for topic, payload in bad.items():
         client.publish(f"main/in/{topic}", payload)
     health = client.health()

@@ -38,8 +38,8 @@ def config(tmp_path, text):
 def test_mapped_topics_work_once_each_even_when_retained_and_overlapping(processes, mosquitto, tmp_path):
     mapped = config(
         tmp_path,
-        """inputs.mqtt = [{preset = "esphome", space = "hall"}, {preset = "jpeg", topic = "wand/+/picture/#"},
-                          {preset = "hermes", space = "hall"}]""",
+        """inputs.mqtt = [{preset = "esphome", space = "hall"}, {preset = "hermes", space = "hall"},
+                          {preset = "jpeg", topic = "fusionnet/+/in/camera/+"}]""",
     )
     for port, broker in (
         (mosquitto.port, ["--broker", mosquitto.url]),
@@ -47,11 +47,11 @@ def test_mapped_topics_work_once_each_even_when_retained_and_overlapping(process
     ):
         daemon = processes.daemon(*broker, *mapped)
         with Client(port) as client:
-            client.publish("wand/sensor/picture/state", jpeg(), retain=True, root="")
+            client.publish("main/in/camera/a", jpeg(), retain=True)
             client.publish("hermes/audioServer/door/audioFrame", wav(1, 1, 16_000, 16, bytes(512)), root="")
             send(islice(devices.esphome(DANCE), 7 * 200), lambda *message: client.publish(*message, root=""))
             assert client.last("hall/state") == "Active"
-            assert list(client.health("hall")["devices"]) == ["mic/door", "imu/wand"]
+            assert list(client.health("hall")["devices"]) == ["mic/door", "imu/wand-mpu6050"]
             assert [one["messages"] for one in client.health()["devices"].values()] == [1]
         daemon.kill()
 

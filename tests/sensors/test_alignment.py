@@ -88,7 +88,13 @@ def test_unstamped_sound_is_timed_by_its_samples_and_not_by_its_bursts():
     assert times_ns[10:] == pytest.approx(np.arange(10, 200) * 20 * MS, abs=3 * MS)
 
 
-@pytest.mark.parametrize("rate_hz", [25, 100])
+def test_unstamped_sound_catches_up_after_some_is_lost():
+    arrivals_ns = [n * 20 * MS for n in range(1, 400) if not 100 <= n < 160]
+    times_ns = times_of("mic", [(arrival_ns, pcm(np.zeros(882))) for arrival_ns in arrivals_ns])
+    assert times_ns[-1] == pytest.approx(arrivals_ns[-1] - 20 * MS, abs=MS)
+
+
+@pytest.mark.parametrize("rate_hz", [25, 100, 500])
 def test_unstamped_motion_in_bursts_is_spread_at_its_own_rate(rate_hz):
     arrivals_ns = [(n * 5 // rate_hz + 1) * 200 * MS for n in range(10 * rate_hz)]
     gaps_ns = np.diff(times_of("imu", [(arrival_ns, imu()) for arrival_ns in arrivals_ns]))[-3 * rate_hz :]

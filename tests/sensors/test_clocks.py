@@ -110,6 +110,21 @@ def test_a_step_is_followed_with_no_stall(stamp_s, lost):
     assert health.reorder_window_ms < (200 if lost > 2 else 11)
 
 
+@pytest.mark.parametrize("step_s", [-2, -(2**32) / 1000, UNIX_S])
+def test_a_step_within_a_batch_loses_nothing(step_s):
+    true_s, errors_ms, health = followed(
+        lambda t: 2**32 / 1000 - 10.5 + t + step_s * (t >= 10.5), 20, batch=50
+    )
+    assert (len(true_s), np.abs(errors_ms).max() < 1, health.last_error) == (950, True, None)
+
+
+def test_a_synchronised_device_stays_trusted_behind_a_long_queue():
+    clock = DeviceClock()
+    for true_ns in range(0, 60 * S, 100 * MS):
+        delay_ns = int(np.interp(true_ns / S, [10, 12, 50, 53], [0, 1.7 * S, 1.7 * S, 0]))
+        assert clock.offset_ns(EPOCH_NS + true_ns, true_ns + delay_ns, EPOCH_NS) == -EPOCH_NS
+
+
 @pytest.mark.parametrize("step_s", [-3600, -1, 1, 3600])
 def test_a_step_of_the_daemons_own_clock_moves_nothing(step_s):
     _, errors_ms, health = followed(

@@ -28,7 +28,7 @@ PICTURES = [np.full((48, 64, 3), 20 * n, np.uint8) for n in range(10)]
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t").upper(),
-        "Left wrist, take 2\n\n" + CLEAN.replace("\n", "\n,,,\n"),
+        "[Left wrist], take 2\n\n" + CLEAN.replace("\n", "\n,,,\n"),
         'note, gz, gy, gx, az, ay, ax, Time\n"a, b",-1,0,0,9.81,0,0.25,5.01\n,-1,0,0,9.81,0,"0,5",5\n',
         "time_ms,accel_x,accel_y,accel_z,GyroX,GyroY,GyroZ\n"
         + CLEAN[20:].replace("5.00", "5000").replace("5.01", "5010"),
@@ -69,6 +69,9 @@ def test_an_imu_file_reads_the_same_however_it_was_saved(tmp_path, text):
         (CLEAN.replace("9.81", "16300"), "line 2: .* m/s²"),
         (CLEAN.replace("9.81", "0.9"), "does not fit gravity"),
         (CLEAN.replace("gx", "gx (rpm)"), "gx is in 'rpm'"),
+        (CLEAN.replace("gz", "gyro_z_deg"), "gz is in 'deg'"),
+        (CLEAN.replace("9.81", "32.2"), "does not fit gravity"),
+        (CLEAN + CLEAN.replace("5.0", "0.0"), "line 5: t goes back"),
         (CLEAN[:-15], "line 3 has too few"),
         ("time,seconds_elapsed,z,y,x\n1,0,1,2,3", "as its folder or zip"),
         (b"PK\5\6" + bytes(18), "save it as CSV"),
@@ -174,7 +177,7 @@ def test_degrees_under_a_plain_heading_are_refused_and_under_their_own_are_read(
     np.savetxt(tmp_path / "a.csv", table, delimiter=",", header="t,ax,ay,az,gx,gy,gz", comments="")
     with pytest.raises(FileError, match="deg/s"):
         read_imu(tmp_path / "a.csv")
-    np.savetxt(tmp_path / "a.csv", table, delimiter=",", header="t,ax,ay,az,gx [dps],gy (°/s),gz_dps")
+    np.savetxt(tmp_path / "a.csv", table, delimiter=",", header="t,ax,ay,az,gx [dps],gy °/s,gz_dps")
     assert read_imu(tmp_path / "a.csv")[100][1] == pytest.approx(rows[100])
 
 

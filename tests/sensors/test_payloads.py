@@ -89,6 +89,8 @@ def test_a_jpeg_that_was_cut_and_given_a_new_end_is_refused_but_padding_is_not()
     whole = encode_frame(np.random.default_rng(0).integers(255, size=(48, 64, 3), dtype=np.uint8))
     with pytest.raises(PayloadError, match="damaged"):
         decode_frame(read_frame(whole[: len(whole) // 2] + whole[-2:]), 48)
+    with pytest.raises(PayloadError, match="damaged"):
+        decode_frame(read_frame(whole[:1500] + whole[1000:]), 48)
     padded = decode_frame(read_frame(whole[:-2] + bytes(40) + whole[-2:]), 48)
     assert (padded == decode_frame(read_frame(whole), 48)).all()
 
@@ -147,7 +149,7 @@ def test_every_sound_format_gives_the_same_samples(payload, rate_hz):
     ("payload", "cause"),
     [
         (b"\0\1\2", "whole number"),
-        (b"RIFF1234WAVE", "cut short"),
+        (b"RIFF\0\0\0\0WAVE", "cut short"),
         (wav(1, 1, 0, 16, b"\0\0"), "rate of 0"),
         (wav(1, 0, 8000, 16, b"\0\0"), "0 channels"),
         (wav(7, 1, 8000, 8, b"\0\0"), "format 7"),
@@ -155,6 +157,9 @@ def test_every_sound_format_gives_the_same_samples(payload, rate_hz):
         (wav(3, 1, 8000, 32, struct.pack("<f", np.nan)), "not numbers"),
         (bytes(2 * 44_100 * 11), "longer than"),
         (jpeg(), "a JPEG"),
+        (base64.encodebytes(pcm(TONE)), "text"),
+        (b"54.2", "text"),
+        (((TONE * 2**24).astype("<i4") | 1).tobytes(), "inmp441"),
         (((TONE * 2**23).astype("<i4") << 8).tobytes(), "inmp441"),
         (b'{"level": 0.5}', "text"),
     ],
