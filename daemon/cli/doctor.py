@@ -40,7 +40,10 @@ def doctor(config_path: Path | None, broker: str | None, port: int | None, secon
     except aiomqtt.MqttError as error:
         hint = "" if config.broker.url else "; `fusionnet run` starts one, and --broker names another"
         raise SetupError(explain(error, address) + hint) from error
-    found = [broker_finding(str(address), trip, sorted(heard.daemons)), *findings(heard, seconds)]
+    found = [
+        broker_finding(str(address), trip, sorted(heard.daemons)),
+        *findings(heard, config.regions, seconds),
+    ]
     for finding in found:
         lines = [*finding.facts, *(f"To change: {change}" for change in finding.changes)]
         text = "\n  ".join([f"\n{finding.subject}", *lines])

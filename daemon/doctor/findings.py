@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from daemon.config.schema import RegionsConfig
 from daemon.doctor.listen import Heard
 from daemon.doctor.probe import RoundTrip
 from daemon.doctor.strays import mapping_for
@@ -41,40 +42,55 @@ def broker_finding(address: str, trip: RoundTrip | None, daemon_spaces: list[str
     return Finding(f"Broker {address}", facts, changes)
 
 
-def findings(heard: Heard, seconds: float) -> Iterator[Finding]:
+def findings(heard: Heard, regions: RegionsConfig, seconds: float) -> list[Finding]:
     own, daemons = (
-        {
-            f"{name} in {space}": one
-            for space, report in reports.items()
-            for name, one in _devices(report).items()
-        }
+        {(space, name): one for space, report in reports.items() for name, one in _devices(report).items()}
         for reports in (heard.own, heard.daemons)
     )
     # A daemon also knows devices that have gone quiet or use UDP, and has listened long enough to see drift.
     devices = daemons | own | {name: one for name, one in daemons.items() if one.live and one.clock_drift_ppm}
-    for subject, device in sorted(devices.items()):
-        yield Finding(subject, list(_facts(subject, device)), list(_changes(device)))
-    refusals = [
-        part["last_error"]
+    found = [
+        Finding(f"{name} in {space}", list(_facts(name, device)), list(_changes(device)))
+        for (space, name), device in sorted(devices.items())
+    ]
+    found += [*_refusals(heard), *_strays(heard)]
+    if not found:
+        check = "check each device's power, Wi-Fi, broker address, login and topic"
+        found.append(Finding("Devices", [f"None sent anything in {seconds:g} s."], [check]))
+    found += [
+        Finding(topic, ["Only an old retained message, which is ignored."], [])
+        for topic in sorted(heard.retained)
+    ]
+    return [*found, *_idle_regions(regions, list(devices))]
+
+
+def _refusals(heard: Heard) -> Iterator[Finding]:
+    reasons = [
+        str(part["last_error"])
         for report in (*heard.own.values(), *heard.daemons.values())
         for key in ("refused", "daemon")
         if isinstance(report, dict) and isinstance(part := report.get(key), dict) and part.get("last_error")
     ]
-    if refusals:
-        yield Finding("Refused messages", [], list(dict.fromkeys(map(str, refusals))))
-    for topic in sorted(heard.retained):
-        yield Finding(topic, ["Only an old retained message, which is ignored."], [])
-    mappings = {
-        tuple(lines): topic
-        for topic, payload in heard.strays.items()
-        if (lines := mapping_for(topic, payload))
+    if reasons:
+        yield Finding("Refused messages", [], list(dict.fromkeys(reasons)))
+
+
+def _strays(heard: Heard) -> Iterator[Finding]:
+    topics = {
+        tuple(lines): topic for topic, start in heard.strays.items() if (lines := mapping_for(topic, start))
     }
-    for mapping, topic in mappings.items():
+    for mapping, topic in topics.items():
         change = "\n    ".join(["add this to the config:", *mapping] if mapping[1:] else mapping)
         yield Finding(topic, ["It looks like a sensor, but the daemon does not listen here."], [change])
-    if not devices and not mappings and not refusals:
-        check = "check each device's power, Wi-Fi, broker address, login and topic"
-        yield Finding("Devices", [f"None sent anything in {seconds:g} s."], [check])
+
+
+def _idle_regions(regions: RegionsConfig, devices: list[tuple[str, str]]) -> Iterator[Finding]:
+    cameras = [(space, name.removeprefix("camera/")) for space, name in devices if name.startswith("camera/")]
+    for region in (*regions.ignore, *regions.watch):
+        applies = [region.space in (None, space) and region.camera in (None, name) for space, name in cameras]
+        if cameras and not any(applies):
+            change = "it applies to no camera that is sending; check its camera and space"
+            yield Finding(f"Region {list(region.box)}", [], [change])
 
 
 def _devices(report: Any) -> dict[str, DeviceHealth]:
@@ -84,11 +100,11 @@ def _devices(report: Any) -> dict[str, DeviceHealth]:
         return {}
 
 
-def _facts(subject: str, device: DeviceHealth) -> Iterator[str]:
+def _facts(name: str, device: DeviceHealth) -> Iterator[str]:
     if device.format is None:
         yield f"None of its {device.messages} messages could be read."
         return
-    unit = "frames" if subject.startswith("camera") else "samples"
+    unit = "frames" if name.startswith("camera") else "samples"
     yield f"{device.format}, " + (
         f"{float(f'{device.rate_hz:.3g}'):g} {unit} a second." if device.rate_hz else "now and then."
     )

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from fusionnet.states import State
 from sensors.preprocessing.settings import Preprocessing
@@ -40,6 +41,14 @@ def run_gru(cell: nn.GRUCell, features: Tensor, hidden: Tensor, kept: float) -> 
         hidden = cell(step, kept * hidden)
         outputs.append(hidden)
     return torch.stack(outputs, 1), hidden
+
+
+def running_average(values: Tensor, average: Tensor, rates: Tensor | float) -> tuple[Tensor, Tensor]:
+    """Of (batch, time, ...), going on from `average`: its value at each step, and at the last."""
+    history = []
+    for now in values.unbind(1):
+        history.append(average := average + rates * (now - average))
+    return torch.stack(history, 1), average
 
 
 def compressed(values: Tensor, unit: float) -> Tensor:
@@ -88,23 +97,27 @@ class ImuBranch(Branch):
     """Lengths and angles of the two vectors, which no mounting changes, then a GRU."""
 
     _SETTLE_S = 0.7  # the running average that stands for gravity and for the gyroscope's bias
+    _ENERGIES, _ENERGY_S = 4, (0.15, 0.4, 1.2)
 
     def __init__(self, settings: Preprocessing) -> None:
-        super().__init__((settings.imu_samples_per_step, 6), EMBEDDING_SIZE + 7)
+        samples, energies = settings.imu_samples_per_step, self._ENERGIES * len(self._ENERGY_S)
+        self._memories = [EMBEDDING_SIZE, 6, 2 * samples * 3, energies, 1]
+        super().__init__((samples, 6), sum(self._memories))
         self._settle_rate = 1 / (settings.steps_per_s * self._SETTLE_S)
+        self.energy_rates = nn.Buffer(
+            1 / (settings.steps_per_s * torch.tensor(self._ENERGY_S).repeat_interleave(self._ENERGIES))
+        )
         self.sample = nn.Sequential(nn.Linear(8, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU())
+        self.effort = nn.Sequential(nn.Linear(energies, 32), nn.ReLU())
         self._kept = kept_share(settings.steps_per_s)
-        self.gru = nn.GRUCell(64, EMBEDDING_SIZE)
+        self.gru = nn.GRUCell(96, EMBEDDING_SIZE)
 
     def forward(self, steps: Tensor, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        hidden, usual, started = memory[:, :EMBEDDING_SIZE], memory[:, EMBEDDING_SIZE:-1], memory[:, -1:]
+        hidden, usual, earlier, energy, started = memory.split(self._memories, 1)
         means = steps.mean(2)
-        usual = usual + (1 - started) * means[:, 0]
-        history = []
-        for mean in means.unbind(1):
-            history.append(usual)
-            usual = usual + self._settle_rate * (mean - usual)
-        slow = torch.stack(history, 1)[:, :, None]
+        first = usual + (1 - started) * means[:, 0]
+        settled, usual = running_average(means, first, self._settle_rate)
+        slow = torch.cat([first[:, None], settled[:, :-1]], 1)[:, :, None]
         moving, quick = steps - slow, steps - means[:, :, None]
         up = slow[..., :3] / (_length(slow[..., :3])[..., None] + 0.3)
         invariants = [
@@ -115,10 +128,24 @@ class ImuBranch(Branch):
             _length(steps[..., :3]) - _length(slow[..., :3]),
         ]
         samples = self.sample(compressed(torch.stack(invariants, -1), 0.02) / 2)
-        features = torch.cat([samples.mean(2), samples.amax(2)], -1)
+
+        earlier = earlier.unflatten(1, (-1, 3)) + ((1 - started) * means[:, 0, :3])[:, None]
+        accel = torch.cat([earlier, steps[..., :3].flatten(1, 2)], 1)
+        sizes = [_jerkiness(accel, steps.shape[2]), invariants[0], invariants[1], invariants[4]]
+        powers = torch.stack(sizes, -1).square().mean(2).repeat(1, 1, len(self._ENERGY_S))
+        energies, energy = running_average(powers, energy, self.energy_rates)
+        effort = self.effort(compressed(energies.sqrt(), 0.01) - 3)
+
+        features = torch.cat([samples.mean(2), samples.amax(2), effort], -1)
         embeddings, hidden = run_gru(self.gru, features, hidden, self._kept)
-        memory = torch.cat([hidden, usual, torch.ones_like(started)], 1)
-        return embeddings, self.opinion(embeddings)[:, :, None], memory
+        kept = [hidden, usual, accel[:, -earlier.shape[1] :].flatten(1), energy, torch.ones_like(started)]
+        return embeddings, self.opinion(embeddings)[:, :, None], torch.cat(kept, 1)
+
+
+def _jerkiness(accel: Tensor, per_step: int) -> Tensor:
+    """How far each sample is from the mean around it, a step late. It tells a punch from a fast sweep."""
+    around = functional.avg_pool1d(accel.transpose(1, 2), 2 * per_step + 1, 1).transpose(1, 2)
+    return _length(accel[:, per_step:-per_step] - around).reshape(len(accel), -1, per_step)
 
 
 def _length(vectors: Tensor) -> Tensor:

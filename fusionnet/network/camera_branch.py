@@ -6,10 +6,18 @@ from torch.nn import functional
 
 from fusionnet.inference.room import CHANGED_DISTANCE
 from fusionnet.inference.sight import CELLS_PER_PATCH, Map
-from fusionnet.network.branches import EMBEDDING_SIZE, Branch, compressed, conv, kept_share, run_gru
+from fusionnet.network.branches import (
+    EMBEDDING_SIZE,
+    Branch,
+    compressed,
+    conv,
+    kept_share,
+    run_gru,
+    running_average,
+)
 from fusionnet.states import State
 
-_PLANES, _WIDTH, _PATCH_MEMORY = 20, 40, 24
+_PLANES, _WIDTH, _PATCH_MEMORY = 24, 40, 24
 
 
 class CameraBranch(Branch):
@@ -18,8 +26,9 @@ class CameraBranch(Branch):
     Each patch has its own opinion, so one visitor can be seen to stay while another walks by.
     """
 
-    # A trace is a running average of one plane. They show, cell by cell, who has stayed and who travels.
-    _TRACES_S = (0.4, 1.5, 0.7, 0.7, 0.7)
+    # A trace is a running average of one plane. They show, cell by cell, who has stayed, who travels,
+    # who keeps changing direction, and who has lately stirred.
+    _TRACES_S = (0.4, 1.5, 0.7, 0.7, 0.7, 0.2, 0.2, 1.5, 0.7)
 
     def __init__(self, grid: int, steps_per_s: int) -> None:
         self._traces_shape = (len(self._TRACES_S), grid // 2, grid // 2)
@@ -101,11 +110,13 @@ class CameraBranch(Branch):
         )
         person = anywhere[:, :, :1]
         velocity = on_people[:, :, Map.RIGHTWARD : Map.SPEED + 1]
-        history = []
-        for now in torch.cat([visitor, visitor, velocity], 2).unbind(1):
-            traces = traces + self.trace_rates * (now - traces)
-            history.append(traces)
-        recent, settled, travel = torch.stack(history, 1).split([1, 1, 3], 2)
+        traced = torch.cat(
+            [visitor, visitor, velocity, velocity[:, :, :2], on_people[:, :, Map.STIR, None]], 2
+        )
+        history, newest = running_average(traced, traces[:, :-1], self.trace_rates[:-1])
+        recent, settled, travel, course, stirred = history.split([1, 1, 3, 2, 1], 2)
+        swerve = (velocity[:, :, :2] - course).square().sum(2, keepdim=True).sqrt()
+        unrest, newest_unrest = running_average(swerve, traces[:, -1:], self.trace_rates[-1:])
         planes = [
             visitor,
             anywhere[:, :, : Map.STIR + 1],
@@ -118,5 +129,8 @@ class CameraBranch(Branch):
             compressed(torch.cat([velocity, travel], 2) / (person + 0.15), 0.02),
             compressed(on_people[:, :, Map.FLICKER, None], 0.02),
             compressed(anywhere[:, :, Map.SPEED, None], 0.05),
+            compressed(torch.cat([swerve, unrest], 2) / (person + 0.15), 0.02),
+            compressed(stirred, 0.01),
+            compressed(anywhere[:, :, Map.CHANGE, None], 0.02),
         ]
-        return torch.cat(planes, 2), traces
+        return torch.cat(planes, 2), torch.cat([newest, newest_unrest], 1)

@@ -49,9 +49,11 @@ def compose_motion(
     clean = ImuChain(settings.imu, scaling).push(raw)
     blocks, ends = Blocks(settings.imu_samples_per_step, CHANNELS).push(clean.values)
     states = states[np.searchsorted(raw.times_ns, clean.times_ns[list(ends[:steps])])]
-    lively = np.convolve(states[:, State.Active] & ~states[:, State.Engaged], np.ones(5))[: len(states)] > 0
+    lively = np.convolve(states[:, State.Active] & ~states[:, State.Engaged], np.ones(6))[: len(states)] > 0
     states[lively] = only(np.array(State.Active))  # so that a short burst outlasts the steadying
     allowed = with_grace(states, 4, 5)
+    # Handling has its lulls, so there is no hurry to call it rest.
+    allowed[:, State.Engaged] |= with_grace(states, 0, 15)[:, State.Engaged] & states[:, State.Idle]
     # A walk is known only by its rhythm. Until that shows, waiting is better than a wrong guess.
     allowed[:, State.Idle] |= with_grace(np.concatenate([[IDLE], states]), 10, 0)[1:, State.Idle] & ~lively
     return blocks[:steps], allowed[:, None]
@@ -69,17 +71,29 @@ def _movement(rng: np.random.Generator, state: State, length: int) -> tuple[np.n
         return wandering(rng, length), fitting
     if state == State.Engaged and choice < 0.2:
         return fidgeting(rng, length), fitting
-    if state >= State.Engaged and choice > 0.55:
-        forces = (gesturing if state == State.Engaged else punching)(rng, length)
-        if state == State.Active:
-            forces[:, :4] *= rng.uniform(0.5, 1.1)
+    if state >= State.Engaged and choice > 0.45:
+        forces = _arm_movement(rng, state, length)
         measured = vigour(sensed([forces]))
-        fitting[:, State.Engaged], fitting[:, State.Active] = measured < 1.05, measured > 0.92
+        fitting[:, State.Engaged], fitting[:, State.Active] = measured < 1, measured > 0.92
         return forces, fitting
     forces = forces_of(rng, ACTIVITIES[state], length)  # the activities are in the states' order
     if state == State.Active:
         fitting[: _GESTURE_S * RATE_HZ, State.Engaged] = vigour(sensed([forces]))[: _GESTURE_S * RATE_HZ] < 1
     return forces, fitting
+
+
+def _arm_movement(rng: np.random.Generator, state: State, length: int) -> np.ndarray:
+    """Most are brought near the line between the states, so that only vigour, and not style, can tell."""
+    forces = (gesturing if state == State.Engaged else punching)(rng, length)
+    if rng.random() < 0.3:
+        return forces
+    if rng.random() < 0.5:
+        forces += rng.uniform(0.2, 0.8) * (punching if state == State.Engaged else gesturing)(rng, length)
+    if rng.random() < 0.5:  # a few strokes at a time
+        forces *= np.clip(3 * band(rng, length, RATE_HZ, 0.4, 0.7), 0.05, 1)[:, None]
+    forces[:, 4:] *= log_uniform(rng, 0.5, 1.5)
+    forces[:, :4] *= min(log_uniform(rng, 0.7, 1.5) / np.percentile(vigour(sensed([forces])), 85), 3)
+    return forces
 
 
 def _through_sensor(rng: np.random.Generator, values: np.ndarray) -> np.ndarray:

@@ -15,10 +15,12 @@ from fusionnet.network.fusion import DeepFusionNet
 from fusionnet.training import datasets
 from fusionnet.training.camera.augment import vary_maps
 from fusionnet.training.camera.clips import Clip
-from fusionnet.training.camera.films import ComposedFilm, Film, RealFilm, Theme
+from fusionnet.training.camera.films import ComposedFilm, Film
 from fusionnet.training.camera.footage import watch
 from fusionnet.training.camera.person_map import train_cnn
 from fusionnet.training.camera.props import Props
+from fusionnet.training.camera.real_films import RealFilm
+from fusionnet.training.camera.themes import random_theme
 from fusionnet.training.movements import compose_motion, record_motion
 from fusionnet.training.recurrent import as_stored, train_branch, train_fusion
 from fusionnet.training.sequences import Composer, Sequences, compose
@@ -30,18 +32,10 @@ from sensors.samples import KINDS, Kind
 log = logging.getLogger(__name__)
 
 CNN_STEPS = 4200
-SEQUENCES: dict[Kind, int] = {"camera": 2420, "mic": 1600, "imu": 3000}
-BRANCH_STEPS: dict[Kind, int] = {"camera": 4700, "mic": 1200, "imu": 2800}
-THEMES: dict[Theme, float] = {
-    "any": 0.62,
-    "portraits": 0.1,
-    "dancing": 0.06,
-    "bending": 0.06,
-    "pacing": 0.04,
-    "corridor": 0.12,
-}
-FUSION_STEPS = 3000
-VALIDATION_SEQUENCES = 100
+SEQUENCES: dict[Kind, int] = {"camera": 3480, "mic": 1600, "imu": 4000}
+BRANCH_STEPS: dict[Kind, int] = {"camera": 14_000, "mic": 1200, "imu": 7000}
+FUSION_STEPS = 6000
+VALIDATION_SEQUENCES = 160
 TRAINED_ON = (
     "COCO 2017 people, GMDCSA24, Intel's signing clips, CAVIAR tracks, LibriSpeech, the Free Spoken Digit "
     "Dataset, ESC-10, five pieces of music, and generated sequences. The model card has credits and terms."
@@ -105,13 +99,14 @@ class Recipe:
         )
 
         def compose_footage(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-            theme = list(THEMES)[rng.choice(len(THEMES), p=list(THEMES.values()))]
+            theme = random_theme(rng)
             film: Film
-            if theme == "any" and rng.random() < 0.1:
-                film = RealFilm(rng, clips[rng.integers(len(clips))], self.settings.camera.size_px)
+            if theme.clip:
+                clip = clips[rng.integers(len(clips))]
+                film = RealFilm(rng, clip, self.settings.camera.size_px, theme.clip == "lively")
             else:
                 film = ComposedFilm(rng, props, paths, theme)
-            return watch(rng, film, props, cnn, self.settings, drama=2.5 if theme == "portraits" else 1)
+            return watch(rng, film, props, cnn, self.settings, theme)
 
         return compose_footage
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fusionnet.network.branches import EMBEDDING_SIZE, Branch
+from fusionnet.evaluation.spans import calibration_error
+from fusionnet.network.branches import Branch
 from fusionnet.network.fusion import DeepFusionNet, Fusion
 from fusionnet.states import State
-from fusionnet.training.labels import IDLE, livelier, only
+from fusionnet.training.labels import IDLE, only
 from fusionnet.training.optimise import optimise
 from fusionnet.training.sequences import Sequences
 from sensors.samples import KINDS, Kind
@@ -67,68 +69,90 @@ def train_fusion(
     steps: int,
     checkpoint: Path,
 ) -> None:
-    """Moments from the three sensors are paired at random, so every agreement and disagreement occurs."""
+    """Moments from the three sensors are paired at random, so every agreement and disagreement occurs.
+
+    The target is what the branches' own odds imply, and not the labels. Taught on labels, these layers
+    second-guess a branch by quirks of the composed data, and overrule it wrongly in real rooms.
+    """
     moments, held_out = (
-        [
-            (
-                _run(network.branches[kind], sets[kind])[0].flatten(0, 1),
-                _wholes(sets[kind]),
-            )
-            for kind in KINDS
-        ]
-        for sets in (training, validation)
+        [_moments(network.branches[kind], sets[kind]) for kind in KINDS] for sets in (training, validation)
     )
 
     def loss_at(step: int) -> Tensor:
-        inputs, allowed = _mix(np.random.default_rng([0, step]), moments, 1024)
-        return _losses(network.fusion(*inputs), torch.from_numpy(allowed)).mean()
+        inputs, odds, _ = _mix(np.random.default_rng([0, step]), moments, 1024)
+        return functional.cross_entropy(network.fusion(*inputs), torch.from_numpy(odds).float())
 
-    def validate() -> str:
-        inputs, allowed = _mix(np.random.default_rng([1, 0]), held_out, 20_000)
-        return _scores(network.fusion(*inputs), allowed)
-
-    optimise(network.fusion, loss_at, {network.fusion: 3e-3}, steps, checkpoint, validate)
-    _calibrate(network.fusion, *_mix(np.random.default_rng([1, 0]), held_out, 20_000))
+    inputs, _, allowed = _mix(np.random.default_rng([1, 0]), held_out, 20_000)
+    optimise(
+        network.fusion,
+        loss_at,
+        {network.fusion: 3e-3},
+        steps,
+        checkpoint,
+        lambda: _scores(network.fusion(*inputs), allowed),
+    )
+    _calibrate(network.fusion, inputs, allowed)
 
 
 @torch.no_grad()
 def _calibrate(fusion: Fusion, inputs: tuple[Tensor, ...], allowed: np.ndarray) -> None:
     """Folds into the last layer the temperature that best fits held-out moments with one right state."""
     sure = allowed.sum(1) == 1
-    logits, truth = fusion(*inputs)[sure], torch.from_numpy(allowed[sure].argmax(1))
-    best = min(np.geomspace(0.5, 3, 40), key=lambda t: functional.cross_entropy(logits / t, truth).item())
+    logits, truth = fusion(*inputs)[sure], allowed[sure].argmax(1)
+    right = (logits.argmax(1).numpy() == truth).tolist()
+    best = min(
+        np.geomspace(0.5, 3, 40),
+        key=lambda t: calibration_error((logits / t).softmax(1).amax(1).tolist(), right),
+    )
     log.info("calibrated with a temperature of %.2f", best)
     for parameter in fusion.layers[-1].parameters():
         parameter.div_(best)
 
 
-def fused_label(allowed: np.ndarray, present: np.ndarray, sound_alone: np.ndarray) -> np.ndarray:
+def fused_odds(odds: np.ndarray, present: np.ndarray, sound_alone: np.ndarray) -> np.ndarray:
     """The livelier evidence wins, except that sound cannot leave Idle while a camera sees nobody.
 
     Takes (n, kinds, states), (n, kinds) and (n, 1), and returns (n, states).
     """
-    camera, mic, imu = np.where(present[..., None], allowed, IDLE).transpose(1, 0, 2)
-    silent = livelier(camera, imu)
-    vetoed = livelier(silent & ~IDLE, mic) | (silent & IDLE)
-    return np.where(present[:, :1] & ~sound_alone, vetoed, livelier(silent, mic))
+    camera, mic, imu = np.where(present[..., None], odds, IDLE).cumsum(-1, dtype=float).transpose(1, 0, 2)
+    silent = camera * imu  # the odds of each state or a calmer one
+    vetoed = silent[:, :1] * (present[:, :1] & ~sound_alone)
+    return np.asarray(np.diff(vetoed + (silent - vetoed) * mic, prepend=0))
+
+
+@dataclass(frozen=True)
+class _Moments:
+    """One branch's steps, in any order."""
+
+    embeddings: Tensor
+    odds: np.ndarray
+    allowed: np.ndarray
+
+
+def _moments(branch: Branch, sequences: Sequences) -> _Moments:
+    embeddings, logits = (part.flatten(0, 1) for part in _run(branch, sequences))
+    return _Moments(embeddings, logits.softmax(-1).numpy(), _wholes(sequences))
 
 
 def _mix(
-    rng: np.random.Generator, moments: list[tuple[Tensor, np.ndarray]], count: int
-) -> tuple[tuple[Tensor, ...], np.ndarray]:
-    embeddings, allowed = (
-        torch.empty(count, len(KINDS), EMBEDDING_SIZE),
-        np.empty((count, len(KINDS), len(State)), bool),
-    )
-    for column, (embedded, labels) in enumerate(moments):
+    rng: np.random.Generator, moments: list[_Moments], count: int
+) -> tuple[tuple[Tensor, ...], np.ndarray, np.ndarray]:
+    """The fusion's inputs, the odds that the branches imply, and the states that fit."""
+    picks = []
+    for own in moments:
         # Idle moments get a second chance, since lively ones would otherwise hide the other sensors.
-        rows, spare = rng.integers(len(labels), size=(2, count))
-        rows = np.where(labels[spare, State.Idle], spare, rows)
-        embeddings[:, column], allowed[:, column] = embedded[rows], labels[rows]
+        rows, spare = rng.integers(len(own.allowed), size=(2, count))
+        picks.append((own, np.where(own.allowed[spare, State.Idle], spare, rows)))
     present = rng.random((count, len(KINDS))) > _DROP_MODALITY
     sound_alone = rng.random((count, 1)) < 0.25
-    inputs = (embeddings, torch.from_numpy(present).float(), torch.from_numpy(sound_alone).float())
-    return inputs, fused_label(allowed, present, sound_alone)
+    embeddings = torch.stack([own.embeddings[rows] for own, rows in picks], 1)
+    odds = np.stack([own.odds[rows] for own, rows in picks], 1)
+    allowed = np.stack([own.allowed[rows] for own, rows in picks], 1)
+    return (
+        (embeddings, torch.from_numpy(present).float(), torch.from_numpy(sound_alone).float()),
+        fused_odds(odds, present, sound_alone),
+        fused_odds(allowed / allowed.sum(-1, keepdims=True), present, sound_alone) > 1e-6,
+    )
 
 
 def _wholes(sequences: Sequences) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from sensors.alignment.clocks import CountingClock, DeviceClock, Pace, Repeats
+from sensors.alignment.clocks import DeviceClock, Repeats
+from sensors.alignment.counting import CountingClock, Pace
 from sensors.payloads.envelope import Decoded
 from sensors.samples import Frame, Sound
 

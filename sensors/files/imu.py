@@ -25,7 +25,7 @@ from sensors.vectors import Readings, Vector, joined
 
 log = logging.getLogger(__name__)
 
-MAX_BYTES = 300_000_000  # ten hours at 100 Hz
+MAX_BYTES = 200_000_000  # about ten hours at 100 Hz
 _SLOWEST_S = 0.5  # samples further apart than this show no gestures, or are not timed in seconds
 _LONGEST_GAP_S = 3600
 _JSON = re.compile(r"\s*(\{|\[\s*[][{])")

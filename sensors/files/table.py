@@ -1,6 +1,7 @@
 """IMU samples in a table, as people and phone apps save them."""
 
 import csv
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
@@ -23,18 +24,20 @@ def read_table(text: str, file_name: str) -> dict[Vector, Readings]:
     start, separator, headings = _header(lines, file_name)
     time_at, columns = _columns(headings)
     labels = [heading.label if heading else "" for heading in headings]
-    rows: dict[Vector, list[list[float]]] = defaultdict(list)
+    rows: dict[Vector, array[float]] = defaultdict(lambda: array("d"))
     for line, cells in _rows(lines, start, separator, len(headings)):
         for vector, places in columns.items():
             if any(cells[at] for at in places):  # an export leaves a slower sensor's cells empty
                 try:
-                    rows[vector].append(
+                    rows[vector].extend(
                         [line, *(_number(cells[at], labels[at]) for at in (time_at, *places))]
                     )
                 except PayloadError as error:
                     raise PayloadError(f"line {line}: {error}") from error
     return {
-        vector: _converted(np.array(own), [h for at in (time_at, *columns[vector]) if (h := headings[at])])
+        vector: _converted(
+            np.reshape(own, (-1, 5)), [h for at in (time_at, *columns[vector]) if (h := headings[at])]
+        )
         for vector, own in rows.items()
     }
 
@@ -79,7 +82,7 @@ def _rows(lines: list[str], start: int, separator: str, width: int) -> Iterator[
             continue
         if any(cells[width:]):
             raise PayloadError(f"line {line} has more values than the header has names")
-        if len(cells) < len([name for name in header if name]) and len(cells) < 4:
+        if len(cells) < 4:
             raise PayloadError(f"line {line} has too few values")
         yield line, cells + [""] * (width - len(cells))
 

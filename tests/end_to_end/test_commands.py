@@ -85,7 +85,7 @@ def test_mistakes_give_one_line_and_no_traceback(tmp_path):
                 f"mqtt://{LOOPBACK}:{free_port()}",
             ],
             "bad.toml": ["demo", "--video", tmp_path / "bad.toml"],
-            "not valid JSON": ["classify", "--imu", tmp_path / "bad.toml"],
+            "header lacks": ["classify", "--imu", tmp_path / "bad.toml"],
             "lacks coco-people": ["retrain", "--data", tmp_path, "--out", tmp_path],
         }
         for cause, arguments in mistakes.items():

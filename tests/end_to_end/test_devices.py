@@ -134,9 +134,10 @@ def doctor(url):
     )
 
 
-def test_the_doctor_says_what_each_device_sends_and_what_to_change(processes, mosquitto):
+def test_the_doctor_says_what_each_device_sends_and_what_to_change(processes, mosquitto, tmp_path):
+    misspelt = config(tmp_path, "regions.ignore = [{box = [0, 0, 0.5, 0.5], camera = 'dor'}]")
     with Client(mosquitto.port) as client:
-        listening, n = processes.start("doctor", "--broker", mosquitto.url, "--seconds", 5), 0
+        listening, n = processes.start("doctor", "--broker", mosquitto.url, "--seconds", 5, *misspelt), 0
         start_s = time.time()
         while listening.poll() is None:
             time.sleep(max((now_s := start_s + (n := n + 1) / 10) - time.time(), 0))
@@ -156,6 +157,7 @@ def test_the_doctor_says_what_each_device_sends_and_what_to_change(processes, mo
         "mic/m in main": "Bare PCM at 44100 Hz.*digital silence.*rate_hz = 16000",
         "imu/fast in main": "clock is 90.0 s ahead.*NTP",
         "imu/board in main": "counts from its own start",
+        "Region [0.0, 0.0, 0.5, 0.5]": "applies to no camera",
         "esp32/cam": 'topic = "esp32/cam"\n    preset = "jpeg"',
         "wand/sensor/mpu_accel_x/state": r'topic = "wand/sensor/\+/state"\n    preset = "esphome"',
     }

@@ -19,7 +19,6 @@ from tests.support.made import MS
 from tests.support.needs import known_failure
 
 UNSTEADY = {
-    ("camera", 0): "this visitor is Engaged 3.4 s after stopping, not within 3 s",
     ("imu", 2): "this visitor's handling and swinging are partly taken for walking",
 }
 
@@ -65,9 +64,7 @@ def test_a_dropout_in_the_sound_of_an_empty_room_wakes_nothing(bundle, from_s, g
 
 @pytest.mark.parametrize("kind", ["mic", "imu"])
 @pytest.mark.parametrize(("activity", "state"), [("away", State.Idle), ("stay", State.Engaged)])
-def test_minutes_of_one_thing_do_not_make_a_branch_drift(bundle, kind, activity, state, request):
-    if (kind, activity) == ("imu", "stay"):
-        request.applymarker(known_failure("the gentlest moments of handling drop to Idle for a second"))
+def test_minutes_of_one_thing_do_not_make_a_branch_drift(bundle, kind, activity, state):
     moments = heard(bundle, simulate([("away", 2), (activity, 150)], kinds=[kind]))
     assert between(moments, 5, 150) == {state}
 

@@ -73,13 +73,7 @@ def test_light_is_no_visitor_even_on_a_portrait(bundle, portrayed, light):
     assert between(heard(bundle, filmed(to_and_fro(portrayed[:50], 200), effect=light)), 0, 99) == {IDLE}
 
 
-@pytest.mark.parametrize(
-    "light",
-    [
-        *(light for light in [*LIGHTS, footage.backlit] if light != footage.dim),
-        pytest.param(footage.dim, marks=known_failure("a still visitor is lost in a dim, noisy picture")),
-    ],
-)
+@pytest.mark.parametrize("light", [*LIGHTS, footage.backlit])
 def test_a_visitor_is_found_in_any_light(bundle, frames, light):
     assert is_one_visit(heard(bundle, filmed(frames, effect=light)))
 

@@ -10,7 +10,7 @@ from fusionnet.training import datasets
 from fusionnet.training.camera.visits import behaviour
 from fusionnet.training.gestures import vigour
 from fusionnet.training.labels import livelier, only, with_grace
-from fusionnet.training.recurrent import fused_label
+from fusionnet.training.recurrent import fused_odds
 from sensors.simulator.installation import simulate
 from sensors.simulator.track import Route
 from tests.support.live import FUSIONNET
@@ -38,7 +38,13 @@ def test_the_livelier_sensor_wins_but_sound_needs_a_visitor(camera, mic, imu, so
     states = [camera, mic, imu]
     allowed = only(np.array([[ACTIVE if state is None else state for state in states]]))
     present = np.array([[state is not None for state in states]])
-    assert names(fused_label(allowed, present, np.array([[sound_alone]]))[0]) == {expected}
+    assert names(fused_odds(allowed, present, np.array([[sound_alone]]))[0]) == {expected}
+
+
+def test_fusion_follows_a_lone_branch_and_an_idle_one_changes_nothing():
+    odds = np.array([[[0.3, 0.1, 0.5, 0.1], [1, 0, 0, 0], [0, 0, 0, 1]]] * 2)
+    present = np.array([[True, False, False], [True, True, False]])
+    assert fused_odds(odds, present, np.zeros((2, 1), bool)) == pytest.approx(odds[:, 0])
 
 
 def test_uncertain_labels_combine_and_linger():

@@ -51,8 +51,12 @@ def _freeze(rng: np.random.Generator, maps: Tensor, allowed: np.ndarray) -> np.n
     if not len(moments):
         return allowed
     at = int(rng.choice(moments))
+    # What a still picture keeps is its noise, which is what most of its cells show.
+    noise = maps[at:, Map.SPEED :].flatten(2).median(2).values[..., None, None] * float(rng.random() < 0.7)
+    unrest = torch.minimum(maps[at:, Map.SPEED :], 1.3 * noise)
     maps[at:] = maps[at].clone()
     maps[at:, Map.STIR :] *= float(rng.choice([0, 0, 0.05]))
+    maps[at:, Map.SPEED :] += unrest
     frozen = allowed[at].copy()
     frozen[frozen[:, State.Exploratory :].any(1), State.Engaged] = True  # anyone who was walking stops too
     return np.concatenate([allowed[:at], np.repeat(frozen[None], len(allowed) - at, 0)])

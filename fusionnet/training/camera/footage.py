@@ -7,13 +7,14 @@ from fusionnet.inference.sight import CELLS_PER_PATCH, Cnn, Sight
 from fusionnet.training.camera.films import DURATION_S, Film, Mark
 from fusionnet.training.camera.light import Light
 from fusionnet.training.camera.props import Props, tilt_and_flip
+from fusionnet.training.camera.themes import Theme
 from fusionnet.training.labels import IDLE, livelier, with_grace
 from sensors.preprocessing.blocks import Metronome
 from sensors.preprocessing.camera import squared
 from sensors.preprocessing.condition import picture_condition
 from sensors.preprocessing.settings import Preprocessing
 from sensors.samples import SECOND_NS
-from sensors.simulator.noise import log_uniform
+from sensors.simulator.noise import log_uniform, sometimes
 
 _FRAME_RATES_HZ = (3, 5, 5, 5, 7.5, 10, 10, 10, 12, 15, 25, 30)
 
@@ -24,7 +25,7 @@ class _Mount:
     def __init__(self, rng: np.random.Generator, size: int) -> None:
         self._rng = rng
         self._before = tilt_and_flip(rng, (size, size))
-        self._tremor_px = rng.uniform(0.1, 0.5) * (rng.random() < 0.12)
+        self._tremor_px = sometimes(rng, 0.12, 0.1, 0.5)
         self._knock_s = rng.uniform(1, DURATION_S) if rng.random() < 0.12 else np.inf
         self._knock_length_s = rng.choice([0.01, rng.uniform(0.1, 0.5)])
         reach_px = log_uniform(rng, 1, 15)
@@ -40,12 +41,12 @@ class _Mount:
 
 
 def watch(
-    rng: np.random.Generator, film: Film, props: Props, cnn: Cnn, settings: Preprocessing, drama: float
+    rng: np.random.Generator, film: Film, props: Props, cnn: Cnn, settings: Preprocessing, theme: Theme
 ) -> tuple[np.ndarray, np.ndarray]:
     """Films it with a random camera under random light: each step's maps, and the states that fit."""
     size, steps = settings.camera.size_px, DURATION_S * settings.steps_per_s
     sight, metronome = Sight(cnn, settings.camera), Metronome(settings.steps_per_s)
-    light, mount = Light(rng, props.nobody(rng), drama), _Mount(rng, size)
+    light, mount = Light(rng, props.nobody(rng), theme.drama, theme.dim_odds), _Mount(rng, size)
     frame_s, lateness_s = 1 / rng.choice(_FRAME_RATES_HZ), rng.choice([0, 0.004, 0.012])
     maps: list[np.ndarray] = []
     labels: list[np.ndarray] = []

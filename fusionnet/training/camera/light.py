@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from sensors.simulator.noise import log_uniform
+from sensors.simulator.noise import log_uniform, sometimes
 
 _SLIDE_PX = 256
 _LEAST_GAIN = 0.06
@@ -16,10 +16,6 @@ def _grain(size: int) -> np.ndarray:
     """Noise to cut each frame's grain from; drawing it afresh would cost more than the CNN."""
     noise = np.random.default_rng(0).standard_normal((2 * size, 2 * size, 4), np.float32)
     return np.asarray(0.7 * noise[..., :3] + 0.7 * noise[..., 3:])
-
-
-def _sometimes(rng: np.random.Generator, odds: float, low: float, high: float) -> float:
-    return float(rng.uniform(low, high) * (rng.random() < odds))
 
 
 def _slide(rng: np.random.Generator, photo: np.ndarray) -> np.ndarray:
@@ -50,9 +46,9 @@ class Projector:
     def __init__(self, rng: np.random.Generator, photo: np.ndarray) -> None:
         self._slide = _slide(rng, photo)
         self._zoom = log_uniform(rng, 0.6, 2)
-        self._turn_deg, self._spin_deg_per_s = rng.uniform(0, 360), _sometimes(rng, 0.3, -40, 40)
+        self._turn_deg, self._spin_deg_per_s = rng.uniform(0, 360), sometimes(rng, 0.3, -40, 40)
         self._velocity = rng.normal(0, log_uniform(rng, 0.03, 0.4), 2)
-        self._reflected, self._added = rng.uniform(0.2, 1.3), _sometimes(rng, 0.6, 10, 130)
+        self._reflected, self._added = rng.uniform(0.2, 1.3), sometimes(rng, 0.6, 10, 130)
         start = rng.uniform(0, 0.4, 2) * (rng.random() < 0.6)
         self._screen = np.array([start, 1 - start * rng.random(2)])
 
@@ -72,18 +68,20 @@ class Projector:
 class Light:
     """One room's lighting through time, and one camera's flaws. Pictures are square."""
 
-    def __init__(self, rng: np.random.Generator, photo: np.ndarray, drama: float = 1) -> None:
+    def __init__(
+        self, rng: np.random.Generator, photo: np.ndarray, drama: float = 1, dim_odds: float = 0.17
+    ) -> None:
         """`photo` is a picture of nobody that a projector may throw. `drama` scales the odds of effects."""
         self._rng = rng
-        self._level = rng.uniform(0.1, 0.35) if rng.random() < 0.17 else rng.uniform(0.6, 1.3)
+        self._level = rng.uniform(0.1, 0.35) if rng.random() < dim_odds else rng.uniform(0.6, 1.3)
         self._tint = np.exp(rng.normal(0, 0.08, 3))
         self._fade, self._colour_fade = (
-            _sometimes(rng, 0.25, 0.2, 0.8),
-            _sometimes(rng, 0.22 * drama**0.5, 0.2, 0.9),
+            sometimes(rng, 0.25, 0.2, 0.8),
+            sometimes(rng, 0.22 * drama**0.5, 0.2, 0.9),
         )
         self._switch, self._spot = (
-            _sometimes(rng, 0.15 * drama, -1.5, 0.85),
-            _sometimes(rng, 0.2 * drama, 0.4, 1.8),
+            sometimes(rng, 0.15 * drama, -1.5, 0.85),
+            sometimes(rng, 0.2 * drama, 0.4, 1.8),
         )
         self._projector = Projector(rng, photo) if rng.random() < 0.25 * drama else None
         self._rates_hz = np.exp(rng.uniform(np.log(0.03), np.log([0.5, 0.5, 0.5, 0.5, 4, 0.5, 0.5])))
@@ -93,8 +91,8 @@ class Light:
         self._quality = int(rng.uniform(30, 95)) if rng.random() < 0.4 else None
         # Infrared weighs colours its own way, and its lamp fades towards the corners.
         self.grey = np.tile(rng.dirichlet([2, 2, 1]), (3, 1)) if rng.random() < 0.16 else None
-        self.vignette = _sometimes(rng, 0.1 if self.grey is None else 0.5, 0.2, 0.42)
-        self.blur = _sometimes(rng, 0.3, 0.4, 1.1)
+        self.vignette = sometimes(rng, 0.1 if self.grey is None else 0.5, 0.2, 0.42)
+        self.blur = sometimes(rng, 0.3, 0.4, 1.1)
 
     def apply(self, picture: np.ndarray, t_s: float) -> np.ndarray:
         size = len(picture)

@@ -8,6 +8,7 @@ from fusionnet.states import STAY_S, State
 from fusionnet.training.camera.props import spot_in_view
 from fusionnet.training.datasets import CAVIAR_RATE_HZ
 from fusionnet.training.labels import only
+from sensors.simulator.noise import sometimes
 from sensors.simulator.track import RATE_HZ, Route, Track, smoothed
 from sensors.simulator.view import View
 
@@ -15,11 +16,12 @@ from sensors.simulator.view import View
 SPOT_M = (0.3, 0.55)
 RUNNING_MPS = (2.1, 2.7)  # surely not, and surely
 
-Mood = Literal["calm", "any", "dancing", "bending"]
+Mood = Literal["calm", "any", "staying", "dancing", "bending"]
 # The odds of a visitor who does a bit of everything, wanders, stays, or dances.
 _MOODS: dict[Mood, list[float]] = {
     "calm": [0, 0.65, 0.35, 0],
     "any": [0.22, 0.17, 0.28, 0.33],
+    "staying": [0, 0, 1, 0],
     "dancing": [0, 0, 0, 1],
     "bending": [0, 0, 1, 0],
 }
@@ -65,12 +67,7 @@ def invent_track(
             case "dance":
                 route.walk(spot(), pace())
                 route.stay(rng.choice([0, rng.uniform(0.5, 3)]))
-                span_s = rng.uniform(3, 9)
-                route.go(
-                    route.here_m + rng.normal(0, rng.choice([0, 0.1]) * span_s, 2),
-                    span_s,
-                    vigour=rng.uniform(0.8, 1),
-                )
+                _dance(rng, route)
                 route.stay(rng.choice([0, rng.uniform(1, 4)]))
             case "run":
                 for _ in range(rng.integers(1, 5)):
@@ -78,6 +75,26 @@ def invent_track(
             case "leave":
                 route.walk(outside(), pace())
                 route.stay(rng.uniform(1, 4))
+    return route.track()
+
+
+def _dance(rng: np.random.Generator, route: Route) -> None:
+    """On the spot, drifting across the floor, or with steps and turns."""
+    span_s, vigour, centre_m = rng.uniform(3, 9), rng.uniform(0.8, 1), route.here_m
+    if rng.random() < 0.55:
+        route.go(centre_m + rng.normal(0, rng.choice([0, 0.1]) * span_s, 2), span_s, vigour=vigour)
+        return
+    reach_m, step_s = rng.uniform(0.1, 0.35), rng.uniform(0.4, 0.9)
+    for _ in range(round(span_s / step_s)):
+        route.go(centre_m + rng.normal(0, reach_m, 2), step_s, vigour=vigour)
+
+
+def lingering_track(rng: np.random.Generator, view: View, distance_m: float, duration_s: float) -> Track:
+    """There from the first frame, and told from a portrait only by swaying."""
+    route = Route(spot_in_view(rng, view, distance_m))
+    route.stay(rng.uniform(0.5, 1.5) * duration_s, gesture=sometimes(rng, 0.3, 0, 0.3))
+    route.walk(spot_in_view(rng, view, distance_m), rng.uniform(0.5, 1.4))
+    route.stay(STAY_S + 1)
     return route.track()
 
 
@@ -90,7 +107,7 @@ def corridor_track(rng: np.random.Generator, view: View, distance_m: float, dura
         for share in (rng.uniform(0.3, 0.7), 1):
             away_m = ends_m[0] + share * (ends_m[1] - ends_m[0])
             route.walk(np.array([across_m + rng.normal(0, 0.2), away_m]), speed_mps)
-            route.stay(rng.uniform(3, 6) * (rng.random() < 0.25), gesture=rng.random())
+            route.stay(sometimes(rng, 0.25, 3, 6), gesture=rng.random())
         ends_m = ends_m[::-1]
     return route.track()
 
@@ -106,7 +123,7 @@ def cross_track(rng: np.random.Generator, view: View, distance_m: float) -> tupl
 
 
 def borrow_track(
-    rng: np.random.Generator, paths_px: list[np.ndarray], view: View, distance_m: float
+    rng: np.random.Generator, view: View, distance_m: float, paths_px: list[np.ndarray]
 ) -> Track:
     """A real person's path, scaled so that their brisker moments are a walk, and laid through the view."""
     path = smoothed(paths_px[rng.integers(len(paths_px))], CAVIAR_RATE_HZ // 2)[:: CAVIAR_RATE_HZ // 5]
