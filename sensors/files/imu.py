@@ -40,7 +40,10 @@ def read_imu(path: Path) -> list[tuple[int, np.ndarray]]:
     vectors: dict[Vector, Readings] = {}
     try:
         for name, text in _texts(path):
-            found = _read(name, text, f"{path}" if name == path.name else f"{path}: {name}")
+            is_member = name != path.name
+            if is_member and not text:  # a sensor that the phone lacks
+                continue
+            found = _read(name, text, f"{path}: {name}" if is_member else f"{path}")
             if vectors.keys() & found.keys():
                 raise FileError(f"{path} holds more than one recording; give one at a time")
             vectors |= found
@@ -85,8 +88,6 @@ def _texts(path: Path) -> Iterator[tuple[str, str]]:
 def _read(name: str, text: str, where: str) -> dict[Vector, Readings]:
     if "\0" in text:
         raise FileError(f"{where} is not UTF-8 text; save it as CSV UTF-8")
-    if not text and where.endswith(f": {name}"):  # a sensor that the phone lacks
-        return {}
     try:
         return _read_json(text) if _JSON.match(text) else read_table(text, Path(name).stem)
     except (PayloadError, csv.Error) as error:

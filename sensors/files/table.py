@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from sensors.files.headings import TIMES, Heading, read_headings
-from sensors.payloads.envelope import PayloadError
+from sensors.payloads.envelope import MAX_STAMP_S, PayloadError
 from sensors.payloads.imu import LIMITS, number
 from sensors.vectors import Readings, Vector
 
 _TITLE_LINES = 30  # how far down the header may be
-_UNIX_S = (1e9, 4.5e9)  # from 2001 on, so that a time's size gives its unit
+_UNIX_S = (1e9, MAX_STAMP_S)  # from 2001 on, so that a time's size gives its unit
 
 _Columns = dict[Vector, list[int]]
 

@@ -6,6 +6,7 @@ import re
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeGuard
 
 import numpy as np
 
@@ -18,7 +19,7 @@ MAX_DEPTH = 32  # of JSON; the deepest that a known device sends is 4
 _BASE64 = re.compile(rb'\s*"?(?:data:[\w/+;=.-]{0,60}base64,|(?=/9j/|UklGR))')  # a URI, a JPEG or a WAV
 _NESTING = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 _HEADER = struct.Struct("<4sQ")
-_MAX_STAMP_S = 4.5e9  # the year 2112; anything later is in some smaller unit
+MAX_STAMP_S = 4.5e9  # the year 2112; anything later is in some smaller unit
 
 
 class PayloadError(ValueError):
@@ -71,13 +72,18 @@ def parse_json(payload: bytes) -> object:
         raise PayloadError(f"not valid JSON: {error}") from error
 
 
+def is_number(value: object) -> TypeGuard[float]:
+    """JSON also has booleans, NaN, infinity, and integers too long for a float."""
+    return not isinstance(value, bool) and isinstance(value, int | float) and abs(value) < 1e30
+
+
 def stamp_ns(time: object, unit_s: float = 1.0) -> int | None:
     """Rounded to microseconds, which is all that a float of Unix seconds holds."""
     if time is None:
         return None
-    if isinstance(time, bool) or not isinstance(time, int | float) or not abs(time) < 1e30:
+    if not is_number(time):
         raise PayloadError(f'"t" must be a number of seconds, not {time!r:.40}')
-    if abs(time * unit_s) > _MAX_STAMP_S:
+    if abs(time * unit_s) > MAX_STAMP_S:
         units = '"t" is seconds unless time_unit says otherwise, and FNT1 is microseconds'
         raise PayloadError(f"timestamp {time:g} is too large: {units}")
     return round(time * (unit_s * 1e6)) * (SECOND_NS // 1_000_000)

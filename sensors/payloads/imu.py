@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median_low
 from typing import Any
 
-from sensors.payloads.envelope import MAX_SPAN_S, Decoded, PayloadError, stamp_ns
+from sensors.payloads.envelope import MAX_SPAN_S, Decoded, PayloadError, is_number, stamp_ns
 from sensors.payloads.format import NATIVE, Format
 from sensors.samples import SECOND_NS, Motion
 from sensors.units import AXES
@@ -21,7 +21,8 @@ def read_batch(parsed: object, form: Format = NATIVE, name: str = "JSON") -> Dec
     batch: list[Any] = parsed if isinstance(parsed, list) else [parsed]
     if not 1 <= len(batch) <= MAX_BATCH:
         raise PayloadError(f"a batch holds 1 to {MAX_BATCH} samples, not {len(batch)}")
-    samples = [read_sample(fields, form.scales()) for fields in batch]
+    scales = form.scales()
+    samples = [read_sample(fields, scales) for fields in batch]
     stamps = [stamp for fields in batch if (stamp := stamp_ns(fields.get("t"), form.time_s)) is not None]
     if 0 < len(stamps) < len(samples):
         raise PayloadError('only some samples in the batch have "t"; stamp all of them or none')
@@ -73,6 +74,6 @@ def motion(values: Iterable[object], scales: Sequence[float] = NATIVE.scales()) 
 
 
 def number(value: object, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e30:
+    if not is_number(value):
         raise PayloadError(f'"{name}" must be a number, not {value!r:.40}')
     return float(value)

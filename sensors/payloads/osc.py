@@ -31,7 +31,8 @@ class OscReader:
         for message in _messages(packet):
             levels = message.partition(b"\0")[0].split(b"/")
             if name := (_GYROSC if levels[1] == b"gyrosc" else _ZIG_SIM).get(levels[-1]):
-                self._without *= name != "linear"
+                if name == "linear":
+                    self._without = 0
                 for parts in self._rounds.add(name, _vector(message)):
                     linear, gravity, gyro = (parts.get(part, np.zeros(3)) for part in _ZIG_SIM.values())
                     if "linear" in parts:

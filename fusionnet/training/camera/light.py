@@ -7,6 +7,7 @@ import numpy as np
 
 from sensors.simulator.noise import log_uniform, sometimes
 
+DIM_ODDS = 0.17
 _SLIDE_PX = 256
 _LEAST_GAIN = 0.06
 
@@ -69,7 +70,7 @@ class Light:
     """One room's lighting through time, and one camera's flaws. Pictures are square."""
 
     def __init__(
-        self, rng: np.random.Generator, photo: np.ndarray, drama: float = 1, dim_odds: float = 0.17
+        self, rng: np.random.Generator, photo: np.ndarray, drama: float = 1, dim_odds: float = DIM_ODDS
     ) -> None:
         """`photo` is a picture of nobody that a projector may throw. `drama` scales the odds of effects."""
         self._rng = rng

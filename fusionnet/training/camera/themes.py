@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from fusionnet.training.camera.light import DIM_ODDS
 from fusionnet.training.camera.visits import Mood
 
 Walk = Mood | Literal["borrowed", "pacing", "corridor", "lingering"]
@@ -19,7 +20,7 @@ class Theme:
     drawn_share: float = 0.45  # of the visitors; the rest are photos
     mural_odds: float = 0
     drama: float = 1  # scales the odds of changing light
-    dim_odds: float = 0.17
+    dim_odds: float = DIM_ODDS
     clip: Literal["calm", "lively"] | None = None  # a real clip, in place of a composed scene
 
 
