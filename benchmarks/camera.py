@@ -10,14 +10,14 @@ import numpy as np
 from scipy.io import loadmat
 
 from benchmarks.report import has, shares
-from fusionnet.evaluation.spans import Span, Tally, accuracy, calibration_error, changes, labels_at
+from fusionnet.evaluation.spans import Tally, accuracy, calibration_error, changes, labels_at
 from fusionnet.offline import classify
-from fusionnet.states import State
 from sensors.files.feed import read_files
+from sensors.files.labels import read_labels
 from sensors.files.video import read_pictures
+from sensors.recordings.labels import Span
 from tests.support import footage
 from tests.support.footage import filmed, heard, to_and_fro
-from tests.support.made import read_spans
 
 ROOM_LABELS = Path(__file__).parent / "labels/rooms.csv"
 VARIANTS = {
@@ -34,16 +34,14 @@ VARIANTS = {
 
 def _timer(spans, t_s, after_s):
     """The baseline. It takes presence from the labels, so no detector could serve it better."""
-    if any(span.state == State.Idle and span.start_s <= t_s < span.end_s for span in spans):
-        return State.Idle
-    arrived_s = max(
-        (span.end_s for span in spans if span.state == State.Idle and span.end_s <= t_s), default=0
-    )
-    return State.Engaged if t_s - arrived_s >= after_s else State.Exploratory
+    if any(span.label == "Idle" and span.start_s <= t_s < span.end_s for span in spans):
+        return "Idle"
+    arrived_s = max((span.end_s for span in spans if span.label == "Idle" and span.end_s <= t_s), default=0)
+    return "Engaged" if t_s - arrived_s >= after_s else "Exploratory"
 
 
 def _summary(tally):
-    recalls = ", ".join(f"{state.name} {tally.recall(state):.1%}" for state in tally.states)
+    recalls = ", ".join(f"{state} {tally.recall(state):.1%}" for state in tally.states)
     return f"accuracy {tally.accuracy:.1%}, presence {tally.presence:.1%}; recall {recalls}"
 
 
@@ -51,7 +49,7 @@ def _calibration(runs):
     sure = [
         (
             max(reading.probabilities.values()),
-            max(reading.probabilities, key=reading.probabilities.get) == label.name,
+            max(reading.probabilities, key=reading.probabilities.get) == label,
         )
         for readings, spans in runs
         for reading in readings
@@ -66,7 +64,7 @@ def rooms(bundle, data):
     with ROOM_LABELS.open() as file:
         for row in csv.DictReader(file):
             labels.setdefault(row["clip"], []).append(
-                Span(float(row["start"]), float(row["end"]), State[row["label"]])
+                Span(float(row["start"]), float(row["end"]), row["label"])
             )
     for name, spans in labels.items():
         runs.append((list(classify(read_files(data / f"people-clips/rooms/{name}.mp4"), bundle)), spans))
@@ -87,19 +85,18 @@ def rooms(bundle, data):
 
 def visitors(bundle, data):
     readings = list(classify(read_files(data / footage.CLIP), bundle))
-    moments, spans = [(r.t, r.state) for r in readings], read_spans(data / "visitors/one-by-one.labels.csv")
+    moments, spans = [(r.t, r.state) for r in readings], read_labels(data / "visitors/one-by-one.labels.csv")
     strict, found = accuracy(moments, spans, tolerance_s=0), changes(moments)
     yield f"real, one-by-one: {accuracy(moments, spans):.1%}, and {strict:.1%} with no tolerance"
     yield f"real, one-by-one: {len(found) - 1} changes against {len(spans) - 1}"
     yield f"real, one-by-one: {_calibration([(readings, spans)])}"
-    empty = [span for span in spans if span.state == State.Idle]
+    empty = [span for span in spans if span.label == "Idle"]
     for name, times_s, idle in (
         ("noticed", [span.end_s for span in empty[:-1]], False),
         ("Idle", [span.start_s for span in empty[1:]], True),
     ):
         delays_s = [
-            next(t for t, state in moments if t >= at and (state == State.Idle) == idle) - at
-            for at in times_s
+            next(t for t, state in moments if t >= at and (state == "Idle") == idle) - at for at in times_s
         ]
         yield f"real, one-by-one: {name} after at most {max(delays_s):.2f} s"
 
@@ -111,7 +108,7 @@ def _variant(name, bundle, data):
         for n, (_, picture) in enumerate(read_pictures(data / footage.CLIP))
     )
     moments = heard(bundle, filmed(pictures, frames_per_s, effect))
-    score = accuracy(moments, read_spans(data / "visitors/one-by-one.labels.csv"))
+    score = accuracy(moments, read_labels(data / "visitors/one-by-one.labels.csv"))
     yield f"altered, one-by-one {name}: {score:.1%}, {len(changes(moments)) - 1} changes"
 
 
@@ -126,7 +123,7 @@ def empty_hour(bundle, data):
     messages = filmed(
         to_and_fro(room, 5 * 3600), 5, lambda p, t_s: lights[int(t_s / 60) % len(lights)](p, t_s)
     )
-    found = [state for _, state in changes((t, state != State.Idle) for t, state in heard(bundle, messages))]
+    found = [state for _, state in changes((t, state != "Idle") for t, state in heard(bundle, messages))]
     yield f"altered, an hour of empty room under changing light: {sum(found)} false visitors"
 
 

@@ -23,7 +23,7 @@ COLUMNS = 7
 def main(video, sheet):
     sightings = Detector().sightings(video, per_s=5)
     for span in track_spans(sightings):
-        print(f"{video.stem},{span.start_s:.1f},{span.end_s:.1f},{span.state.name},")
+        print(f"{video.stem},{span.start_s:.1f},{span.end_s:.1f},{span.label},")
     tracks, each_second, tiles = link(sightings), Metronome(1), []
     for t_ns, picture in read_pictures(video):
         if each_second.steps(t_ns):

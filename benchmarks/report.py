@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from fusionnet.states import State
+from fusionnet.states import STATES
 
 
 def shares(states):
     counts = Counter(states)
-    return ", ".join(f"{state.name} {counts[state] / counts.total():.1%}" for state in State)
+    return ", ".join(f"{state} {counts[state] / counts.total():.1%}" for state in STATES)
 
 
 def has(path):

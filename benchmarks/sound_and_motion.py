@@ -8,7 +8,6 @@ import numpy as np
 from scipy.io import loadmat
 
 from benchmarks.report import has, shares
-from fusionnet.states import State
 from sensors.feed import imu_feed
 from sensors.files.feed import read_files
 from sensors.units import GRAVITY_MPS2
@@ -68,5 +67,5 @@ def wrist(bundle, data, subjects=(2, 4, 6, 8)):
             path for a in actions for s in subjects for path in folder.glob(f"a{a}_s{s}_t*_inertial.mat")
         ]
         trials = [loadmat(path)["d_iner"] * np.repeat([GRAVITY_MPS2, np.pi / 180], 3) for path in paths]
-        active = sum(State.Active in between(heard(bundle, _at_50_hz(rows)), 0, np.inf) for rows in trials)
+        active = sum("Active" in between(heard(bundle, _at_50_hz(rows)), 0, np.inf) for rows in trials)
         yield f"real, UTD-MHAD {group}: Active in {active} of {len(trials)} trials"

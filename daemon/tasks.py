@@ -24,6 +24,30 @@ async def cancel(tasks: list[asyncio.Task[Any]]) -> None:
             raise error
 
 
+class Crew:
+    """Tasks that come and go. One that fails ends `run` with its error."""
+
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._failed = asyncio.Event()
+
+    def start(self, coroutine: Coroutine[Any, Any, None]) -> None:
+        self._tasks.add(task := asyncio.create_task(coroutine))
+        task.add_done_callback(self._on_done)
+
+    async def run(self) -> None:
+        try:
+            await self._failed.wait()
+        finally:
+            await cancel(list(self._tasks))
+
+    def _on_done(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and task.exception():
+            self._failed.set()
+        else:
+            self._tasks.remove(task)
+
+
 def stop_on_signals() -> asyncio.Event:
     """An event that SIGTERM and Ctrl-C set."""
     stop, loop = asyncio.Event(), asyncio.get_running_loop()

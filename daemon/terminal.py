@@ -35,7 +35,9 @@ class _Display:
             self._reading, self._started_s = now, self._started_s or now["t"]
             at = f"{now['t'] - self._started_s:6.1f} s  "
             if now["state"] != before.get("state"):
-                self._console.print(Text.assemble(at, (now["state"], f"bold {_COLOURS[now['state']]}")))
+                self._console.print(
+                    Text.assemble(at, (now["state"], f"bold {_COLOURS.get(now['state'], 'yellow')}"))
+                )
             if now["scene"] != before.get("scene"):
                 self._console.print(Text(f"{at}scene: {now['scene']}"))
 

@@ -1,8 +1,12 @@
-"""How loading a model fails. Each text says what to do."""
+"""How loading or teaching a model fails. Each text says what to do."""
 
 
 class BundleError(Exception):
     """A folder cannot be used as a model bundle."""
+
+
+class LessonError(Exception):
+    """Recordings and their labels cannot be taught from, or scored."""
 
 
 class SceneError(Exception):

@@ -12,3 +12,6 @@ class State(IntEnum):
     Exploratory = 1
     Engaged = 2
     Active = 3
+
+
+STATES = [state.name for state in State]

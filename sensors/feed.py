@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 import numpy as np
@@ -26,6 +26,7 @@ class Message:
     sent_ns: int
     stamps_ns: list[int]
     data: bytes | list[np.ndarray]
+    device: str | None = None  # None leaves the name to whoever sends it
 
     def payload(self, start_ns: int = 0) -> bytes:
         stamps_ns = [start_ns + stamp_ns for stamp_ns in self.stamps_ns]
@@ -70,5 +71,5 @@ def in_turn(feeds: Iterable[Iterable[Message]]) -> Iterator[Message]:
         end_ns = start_ns
         for message in feed:
             end_ns = start_ns + message.sent_ns
-            yield Message(message.kind, end_ns, [start_ns + t_ns for t_ns in message.stamps_ns], message.data)
+            yield replace(message, sent_ns=end_ns, stamps_ns=[start_ns + t_ns for t_ns in message.stamps_ns])
         start_ns = end_ns + 10 * MILLISECOND_NS

@@ -20,6 +20,10 @@ def output_topic(space: str, name: str) -> str:
     return f"{ROOT}/{space}/{name}"
 
 
+def command_topic(space: str, name: str) -> str:
+    return f"{ROOT}/{space}/cmd/{name}"
+
+
 def input_topic(space: str, kind: str, device: str) -> str:
     return f"{ROOT}/{space}/in/{kind}/{device}"
 

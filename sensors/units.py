@@ -20,6 +20,8 @@ _SPELLINGS = {
     "dps": "deg/s",
     "µ": "u",
     "μ": "u",
+    "seconds": "s",
+    "secs": "s",
     "sec": "s",
     "_": "/",
     "mps": "m/s",

@@ -60,7 +60,7 @@ def test_the_example_outputs_have_the_real_fields(bundle):
     assert shape(reading) == shape(json.loads(next(classify(simulate([("away", 1)]), bundle)).to_json()))
     reports = []
     worker = Worker(
-        Config(), bundle, lambda *_: None, lambda _, report: (reports.append(report), worker.stop())
+        Config(), lambda _: bundle, lambda *_: None, lambda _, report: (reports.append(report), worker.stop())
     )
     worker.inbox.put("fusionnet/main/in/camera/door", jpeg())
     worker.run()

@@ -9,11 +9,14 @@ import click
 from daemon.cli.classify import classify
 from daemon.cli.demo import demo
 from daemon.cli.doctor import doctor
+from daemon.cli.label import label
 from daemon.cli.models import models, retrain
 from daemon.cli.publish import publish
+from daemon.cli.recordings import import_, record, replay, trim
 from daemon.cli.run import run
+from daemon.cli.teach import evaluate, train
 from daemon.errors import SetupError
-from fusionnet.errors import BundleError, SceneError
+from fusionnet.errors import BundleError, LessonError, SceneError
 from sensors.files.errors import FileError
 
 
@@ -22,17 +25,35 @@ class _Commands(click.Group):
         """What a user can put right is one line. Anything else is a bug, and keeps its traceback."""
         try:
             return super().invoke(ctx)
-        except (SetupError, BundleError, SceneError, FileError) as error:
+        except (SetupError, BundleError, LessonError, SceneError, FileError) as error:
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Commands, commands=[demo, run, classify, publish, doctor, models, retrain])
+@click.group(
+    cls=_Commands,
+    commands=[
+        demo,
+        run,
+        classify,
+        publish,
+        doctor,
+        record,
+        replay,
+        trim,
+        import_,
+        label,
+        train,
+        evaluate,
+        models,
+        retrain,
+    ],
+)
 @click.version_option(package_name="deepfusionnet")
 @click.pass_context
 def main(context: click.Context) -> None:
     """Tells an artwork what its audience is doing."""
     logging.basicConfig(format="%(message)s")
-    for package in ("daemon", "fusionnet"):
+    for package in ("daemon", "fusionnet", "sensors"):
         logging.getLogger(package).setLevel(logging.INFO)
     if context.invoked_subcommand != "retrain":
         # The arrays are small, so thread pools would spend more CPU on waiting than they save.

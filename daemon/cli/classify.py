@@ -2,14 +2,20 @@
 
 from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from daemon.cli import options
 from sensors.topics import DEFAULT_SPACE
 
+if TYPE_CHECKING:
+    from daemon.config.schema import ScenesConfig
+    from fusionnet.offline import SceneTimer
+
 
 @click.command()
+@click.argument("recording", type=options.FILE, required=False)
 @options.video
 @options.audio
 @options.imu
@@ -21,6 +27,7 @@ from sensors.topics import DEFAULT_SPACE
 @options.scenes
 @options.config
 def classify(
+    recording: Path | None,
     video: Path | None,
     audio: Path | None,
     imu: Path | None,
@@ -30,31 +37,52 @@ def classify(
     scenes: bool | None,
     config_path: Path | None,
 ) -> None:
-    """Print the readings for files, as JSON Lines.
+    """Print the readings for a recording or for files, as JSON Lines.
 
-    The files start together, and t is in seconds from there.
+    The files start together, and t is in seconds from there. A recording has its own model and settings, unless
+    --model or --config names others.
     """
-    if not (video or audio or imu):
-        raise click.UsageError("give at least one of --video, --audio and --imu")
+    if bool(recording) == bool(video or audio or imu):
+        raise click.UsageError("give a recording, or at least one of --video, --audio and --imu")
     from daemon.config.load import load_config
+    from daemon.service.choices import models_for_replay
     from fusionnet import offline
-    from fusionnet.errors import SceneError
     from fusionnet.model.bundle import Bundle
+    from fusionnet.replay.player import Player
+    from fusionnet.replay.setup import Setup
+    from sensors.files.feed import read_files
+    from sensors.recordings.recording import Recording
+
+    config = load_config(config_path, {"states.model": model, "scenes.enabled": scenes})
+    if recording:
+        opened = Recording(recording)
+        settings = config.pipeline(opened.heading.space) if config_path else None
+        # A live recording has the scenes that the daemon named.
+        lacks_scenes = (
+            config.scenes.enabled and not Setup.of(opened.first).model and "camera" in opened.survey.kinds
+        )
+        player = Player(opened, models_for_replay(config, model), settings)
+        readings = player.from_start(_scene_timer(config.scenes) if lacks_scenes else None)
+    else:
+        bundle, messages = Bundle(config.states.model), read_files(video, audio, imu)
+        first = list(
+            islice(messages, 1)
+        )  # opens every file, so that a bad one is reported before any download
+        timer = _scene_timer(config.scenes) if video and config.scenes.enabled else None
+        readings = offline.classify(chain(first, messages), bundle, config.pipeline(space), timer, device)
+    for reading in readings:
+        click.echo(reading.to_json())
+
+
+def _scene_timer(config: "ScenesConfig") -> "SceneTimer | None":
+    from fusionnet.errors import SceneError
+    from fusionnet.offline import SceneTimer
     from fusionnet.scenes.encoder import SceneEncoder
     from fusionnet.scenes.hub import find_weights
     from fusionnet.scenes.watcher import SceneWatcher
-    from sensors.files.feed import read_files
 
-    config = load_config(config_path, {"states.model": model, "scenes.enabled": scenes})
-    bundle, messages = Bundle(config.states.model), read_files(video, audio, imu)
-    first = list(islice(messages, 1))  # opens every file, so that a bad one is reported before any download
-    watcher = None
-    if video and config.scenes.enabled:
-        try:
-            watcher = SceneWatcher(SceneEncoder(find_weights(config.scenes.model)))
-        except SceneError as error:
-            click.echo(f"no scene labels: {error}", err=True)
-    for reading in offline.classify(
-        chain(first, messages), bundle, config.pipeline(space), watcher, config.scenes.interval_s, device
-    ):
-        click.echo(reading.to_json())
+    try:
+        return SceneTimer(SceneWatcher(SceneEncoder(find_weights(config.model))), config.interval_s)
+    except SceneError as error:
+        click.echo(f"no scene labels: {error}", err=True)
+        return None

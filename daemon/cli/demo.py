@@ -16,10 +16,12 @@ def demo(video: Path | None, port: int | None, scenes: bool | None, seconds: flo
     """Run a broker, the daemon and a simulated visitor, and show the states."""
     import asyncio
     import logging
+    import tempfile
     from itertools import count
 
     from daemon.config.inputs import InputsConfig
     from daemon.config.load import load_config
+    from daemon.config.schema import InstallationConfig
     from daemon.mqtt.address import free_port
     from daemon.mqtt.publisher import publish
     from daemon.service.service import Service
@@ -33,8 +35,14 @@ def demo(video: Path | None, port: int | None, scenes: bool | None, seconds: flo
     config = load_config(None, {"broker.embedded_port": port, "scenes.enabled": scenes})
     # Always a broker of its own, so that a simulated visitor can never trigger a live work.
     own = {"url": None, "lan": False, "embedded_port": port or free_port(config.broker.embedded_port)}
+    # And an installation of its own, which has no model that was taught on another audience.
+    folder = click.get_current_context().with_resource(tempfile.TemporaryDirectory())
     config = config.model_copy(
-        update={"broker": config.broker.model_copy(update=own), "inputs": InputsConfig()}
+        update={
+            "broker": config.broker.model_copy(update=own),
+            "inputs": InputsConfig(),
+            "installation": InstallationConfig(folder=Path(folder)),
+        }
     )
     messages = in_turn(read_files(video) if video else simulate(seed=seed) for seed in count())
     logging.getLogger("daemon").setLevel(logging.ERROR)  # the display says it all

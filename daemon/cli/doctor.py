@@ -27,9 +27,8 @@ def doctor(config_path: Path | None, broker: str | None, port: int | None, secon
     from daemon.doctor.findings import broker_finding, findings
     from daemon.doctor.listen import listen
     from daemon.doctor.probe import round_trip
-    from daemon.errors import SetupError
-    from daemon.mqtt.link import explain
     from daemon.mqtt.logins import broker_address
+    from daemon.mqtt.remote import unreachable
 
     config = load_config(config_path, {"broker.url": broker, "broker.embedded_port": port})
     address = broker_address(config)
@@ -38,8 +37,7 @@ def doctor(config_path: Path | None, broker: str | None, port: int | None, secon
         click.echo(f"Listening for {seconds:g} s.")
         heard = asyncio.run(listen(config, address, seconds))
     except aiomqtt.MqttError as error:
-        hint = "" if config.broker.url else "; `fusionnet run` starts one, and --broker names another"
-        raise SetupError(explain(error, address) + hint) from error
+        raise unreachable(error, config) from error
     found = [
         broker_finding(str(address), trip, sorted(heard.daemons)),
         *findings(heard, config.regions, seconds),

@@ -2,16 +2,83 @@
 
 import shutil
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from daemon.cli import options
 from daemon.errors import SetupError
 
+if TYPE_CHECKING:
+    from daemon.config.schema import Config
+
 
 @click.group()
 def models() -> None:
-    """Manage the models that come from the Hugging Face hub."""
+    """Choose the daemon's model, and fetch the one for scenes."""
+
+
+def use_model(config: "Config", space: str, model: str) -> str:
+    """An installed model's name, or a bundle's folder, which is then installed."""
+    import asyncio
+
+    from daemon.mqtt.remote import command
+    from daemon.service.choices import install, installed
+    from fusionnet.model.bundle import MANIFEST, Bundle
+
+    is_folder = (Path(model) / MANIFEST).exists() or (Path(model).is_dir() and model not in installed(config))
+    name = install(config, Bundle(Path(model))) if is_folder else model
+    return asyncio.run(command(config, space, "model", name))
+
+
+@models.command(epilog="Example: fusionnet models use bows")
+@click.argument("model")
+@options.space
+@options.broker
+@options.port
+@options.config
+def use(model: str, space: str, broker: str | None, port: int | None, config_path: Path | None) -> None:
+    """Have the running daemon switch to MODEL: a folder, an installed model's name, or default."""
+    from daemon.config.load import load_config
+
+    click.echo(
+        use_model(
+            load_config(config_path, {"broker.url": broker, "broker.embedded_port": port}), space, model
+        )
+    )
+
+
+@models.command(epilog="Example: fusionnet models back")
+@options.space
+@options.broker
+@options.port
+@options.config
+def back(space: str, broker: str | None, port: int | None, config_path: Path | None) -> None:
+    """Have the running daemon go back to the model that it used before."""
+    import asyncio
+
+    from daemon.config.load import load_config
+    from daemon.mqtt.remote import command
+
+    config = load_config(config_path, {"broker.url": broker, "broker.embedded_port": port})
+    click.echo(asyncio.run(command(config, space, "back")))
+
+
+@models.command("list", epilog="Example: fusionnet models list")
+@options.config
+def list_(config_path: Path | None) -> None:
+    """Name the installed models, and their states."""
+    from daemon.config.load import load_config
+    from daemon.service.choices import installed
+    from fusionnet.errors import BundleError
+    from fusionnet.model.bundle import Bundle
+
+    default = Bundle()
+    for name, folder in installed(load_config(config_path)).items():
+        try:
+            click.echo(f"{name}: {', '.join(Bundle(folder, default).states)}")
+        except BundleError as error:
+            click.echo(f"{name}: {error}")
 
 
 @models.command()

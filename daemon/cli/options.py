@@ -1,13 +1,16 @@
 """Options that several commands share."""
 
+import math
 from pathlib import Path
+from typing import Any
 
 import click
 
-from sensors.topics import NAME_RULE, is_name
+from sensors.topics import DEFAULT_SPACE, NAME_RULE, is_name
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
+KIND = click.Choice(["camera", "mic", "imu"])
 
 config = click.option("--config", "config_path", type=click.Path(path_type=Path), help="A TOML config file.")
 broker = click.option("--broker", metavar="mqtt://HOST:PORT", help="The broker to use.")
@@ -16,16 +19,47 @@ model = click.option("--model", type=FOLDER, help="A model bundle, in place of t
 scenes = click.option(
     "--scenes/--no-scenes", default=None, help="Name scenes; the model is an 813 MB download."
 )
-video = click.option("--video", type=_FILE, help="A video file. For its sound, give it to --audio too.")
-audio = click.option("--audio", type=_FILE, help="An audio file.")
+video = click.option("--video", type=FILE, help="A video file. For its sound, give it to --audio too.")
+audio = click.option("--audio", type=FILE, help="An audio file.")
 imu = click.option(
     "--imu",
     type=click.Path(exists=True, path_type=Path),
     help="CSV or JSON of t,ax,ay,az,gx,gy,gz, or an export from Sensor Logger or phyphox.",
 )
+recording = click.argument("path", metavar="RECORDING", type=FILE)
+recordings = click.argument(
+    "paths", metavar="RECORDING...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
+)
+out_file = click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The new recording."
+)
+force = click.option("--force", is_flag=True, help="Replace --out if it exists.")
+
+
+class Number(click.FloatRange):
+    """click's own takes nan and inf."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not math.isfinite(number := super().convert(value, param, ctx)) or number > 1e9:
+            self.fail(f"{value} is not a usable number.", param, ctx)
+        return number
+
+
+def label(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
+    if text is None:
+        return None
+    from sensors.recordings.labels import LabelError, label_of
+
+    try:
+        return label_of(text)
+    except LabelError as error:
+        raise click.BadParameter(str(error)) from error
 
 
 def name(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
     if text is not None and not is_name(text):
         raise click.BadParameter(f"a name is {NAME_RULE}")
     return text
+
+
+space = click.option("--space", default=DEFAULT_SPACE, callback=name, show_default=True)

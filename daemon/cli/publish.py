@@ -8,7 +8,6 @@ import click
 
 from daemon.cli import options
 from sensors.simulator.script import ACTIVITIES, VISIT, Script, parse_script
-from sensors.topics import DEFAULT_SPACE
 
 if TYPE_CHECKING:
     from sensors.samples import Kind
@@ -34,12 +33,12 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--only",
-    type=click.Choice(["camera", "mic", "imu"]),
+    type=options.KIND,
     multiple=True,
     help="Simulate just this sensor; repeatable.",
 )
 @click.option("--loop/--once", default=None, help="Repeat until stopped.  [default: only the simulator does]")
-@click.option("--space", default=DEFAULT_SPACE, callback=options.name, show_default=True)
+@options.space
 @click.option(
     "--device", callback=options.name, help="[default: from this computer and the source, or else player]"
 )

@@ -112,6 +112,10 @@ class SpacesConfig(Section):
 class InstallationConfig(Section):
     folder: Folder = Field(default_factory=lambda: Path(click.get_app_dir("fusionnet")))
 
+    @property
+    def cache(self) -> Path:
+        return self.folder / "cache"
+
 
 class Config(Section):
     broker: BrokerConfig = BrokerConfig()

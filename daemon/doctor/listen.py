@@ -36,7 +36,8 @@ async def listen(config: Config, address: Address, seconds: float) -> Heard:
     def on_report(space: str, report: Report) -> None:
         heard.own[space] = report.health
 
-    worker = Worker(config, Bundle(config.states.model), lambda *_: None, on_report)
+    bundle = Bundle(config.states.model)
+    worker = Worker(config, lambda _: bundle, lambda *_: None, on_report)
     live: set[str] = set()
 
     def on_message(message: aiomqtt.Message) -> None:

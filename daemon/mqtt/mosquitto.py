@@ -101,6 +101,9 @@ def _acl(config: Config) -> list[str]:
         "user artwork",
         *(f"topic read {topic}" for topic in outputs),
         "user device",
-        *(f"topic deny {topic}" for topic in (*outputs, output_topic("+", "cmd/#"))),
+        *(
+            f"topic deny {topic}"
+            for topic in (*outputs, *(output_topic("+", own) for own in ("cmd/#", "reply", "tape/#")))
+        ),
         *(f"topic write {topic}" for topic in dict.fromkeys(inputs)),
     ]

@@ -39,7 +39,8 @@ async def publish(address: Address, space: str, device: str, messages: Iterator[
                 start_ns -= early_ns
             await asyncio.sleep(early_ns / SECOND_NS)
             await client.publish(
-                input_topic(space, message.kind, device), message.payload(_epoch_ns() + start_ns)
+                input_topic(space, message.kind, message.device or device),
+                message.payload(_epoch_ns() + start_ns),
             )
             message = await asyncio.to_thread(next, messages, None)
 

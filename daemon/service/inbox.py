@@ -3,10 +3,11 @@
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import replace
 from operator import attrgetter
 
-from sensors.routes import Router, Source
+from sensors.recordings.events import Input
+from sensors.routes import Router
 from sensors.samples import SECOND_NS
 
 # Under overload, old frames go first: a lost frame costs nothing, but lost sound leaves a hole.
@@ -17,22 +18,15 @@ MAX_BYTES = 256_000_000
 MAX_TOPICS = 4096
 
 
-@dataclass
-class Delivery:
-    source: Source
-    payload: bytes
-    arrival_ns: int
-    lost: int = 0  # messages on this topic that were dropped to make way
-
-
 class Inbox:
     def __init__(self, router: Router) -> None:
         self._router = router
         self.overflow = 0  # messages turned away whole, past MAX_TOPICS or MAX_BYTES
         self._changed = threading.Condition()
-        self._queues: dict[str, deque[Delivery]] = {}
+        self._queues: dict[str, deque[Input]] = {}
         self._bytes: dict[str, int] = {}
         self._total_bytes = 0
+        self._woken = False
 
     def put(self, topic: str, payload: bytes) -> None:
         if not (source := self._router.source(topic, payload)):
@@ -49,31 +43,28 @@ class Inbox:
             # Stamped under the lock, so that nothing can arrive before a time that `take` has returned.
             now_ns = time.monotonic_ns()
             queue = self._queues.setdefault(topic, deque())
-            queue.append(Delivery(source, payload, now_ns))
+            queue.append(Input(now_ns, topic, source, payload))
             self._count(topic, len(payload))
             while len(queue) > 1 and (
-                len(queue) > most
-                or self._bytes[topic] > MAX_TOPIC_BYTES
-                or now_ns - queue[0].arrival_ns > wait_ns
+                len(queue) > most or self._bytes[topic] > MAX_TOPIC_BYTES or now_ns - queue[0].t_ns > wait_ns
             ):
                 oldest = queue.popleft()
-                queue[0].lost += oldest.lost + 1
+                queue[0] = replace(queue[0], lost=queue[0].lost + oldest.lost + 1)
                 self._count(topic, -len(oldest.payload))
             self._changed.notify()
 
-    def take(self, until_ns: int) -> tuple[list[Delivery], int]:
+    def take(self, until_ns: int) -> tuple[list[Input], int]:
         """Waits for a message or a time. Returns all that are waiting, in order of arrival, and the time."""
         with self._changed:
-            if not self._queues:
+            if not self._queues and not self._woken:
                 self._changed.wait((until_ns - time.monotonic_ns()) / SECOND_NS)
             queues, now_ns = self._queues, time.monotonic_ns()
-            self._queues, self._bytes, self._total_bytes = {}, {}, 0
-        return sorted(
-            (one for queue in queues.values() for one in queue), key=attrgetter("arrival_ns")
-        ), now_ns
+            self._queues, self._bytes, self._total_bytes, self._woken = {}, {}, 0, False
+        return sorted((one for queue in queues.values() for one in queue), key=attrgetter("t_ns")), now_ns
 
     def wake(self) -> None:
         with self._changed:
+            self._woken = True
             self._changed.notify()
 
     def _count(self, topic: str, size: int) -> None:

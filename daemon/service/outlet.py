@@ -1,8 +1,9 @@
-"""One space's output topics, on a connection of its own so that it can have its own will."""
+"""One space's output topics and commands, on a connection of its own so that it can have its own will."""
 
 import asyncio
 import json
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 import aiomqtt
@@ -11,16 +12,16 @@ from daemon.mqtt.link import Link, until_lost
 from daemon.tasks import first_of
 from fusionnet.inference.reading import Reading
 from fusionnet.states import State
-from sensors.topics import output_topic
+from sensors.topics import command_topic, matched, output_topic
 
 MAX_WAITING = 128  # about four seconds of readings; past that the oldest are dropped
 
 
 class Outlet:
-    def __init__(self, space: str) -> None:
+    def __init__(self, space: str, on_command: Callable[[str, bytes], None]) -> None:
         self.connected = False
         self._started = False
-        self._space = space
+        self._space, self._on_command = space, on_command
         # In the order of publishing: whoever trusts `status` must already have the `state` that goes with it.
         self._retained: dict[str, str | None] = {
             "state": State.Idle.name,
@@ -34,11 +35,14 @@ class Outlet:
 
     def reading(self, reading: Reading) -> None:
         status = "online" if reading.has_input else "no-input"
-        self._retained.update(state=reading.state.name, scene=reading.scene, status=status)
+        self._retained.update(state=reading.state, scene=reading.scene, status=status)
         self._queue("reading", reading.to_json())
 
     def health(self, health: dict[str, Any]) -> None:
         self._queue("health", json.dumps(health | {"outputs_dropped": self._dropped}, ensure_ascii=False))
+
+    def reply(self, reply: dict[str, object]) -> None:
+        self._queue("reply", json.dumps(reply, ensure_ascii=False))
 
     def close(self) -> None:
         """Publishes Idle, then `offline`, after which `run` returns."""
@@ -61,6 +65,8 @@ class Outlet:
         elif topic == output_topic(self._space, "scene") and message.retain and message.payload:
             self._on_broker.setdefault("scene", "stale")  # an earlier run's label, to replace or clear
             self._news.set()
+        elif (name := matched(command_topic(self._space, "+"), topic)) and not message.retain:
+            self._on_command(name[0], message.payload)
 
     async def _session(self, client: aiomqtt.Client) -> None:
         self._on_broker, self.connected, self._started = {}, True, True
@@ -79,7 +85,9 @@ class Outlet:
             self._waiting.clear()
 
     async def _send(self, client: aiomqtt.Client) -> None:
-        await client.subscribe([(output_topic(self._space, name), 0) for name in ("scene", "status")])
+        await client.subscribe(
+            [(output_topic(self._space, name), 0) for name in ("scene", "status", "cmd/+")]
+        )
         while not self._closing.is_set():
             self._news.clear()
             changed = [name for name, value in self._retained.items() if value != self._on_broker.get(name)]

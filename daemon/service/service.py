@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Any
 
 import aiomqtt
@@ -13,13 +14,15 @@ from daemon.mqtt.embedded import embedded_broker, next_word
 from daemon.mqtt.link import Link, subscribe, until_lost
 from daemon.mqtt.logins import broker_address
 from daemon.mqtt.mosquitto import lan_broker
+from daemon.record.sender import Sender
+from daemon.service.choices import Choices
+from daemon.service.commands import Commands
 from daemon.service.outlet import Outlet
 from daemon.service.scene_lane import SceneLane
 from daemon.service.worker import Report, Worker
-from daemon.tasks import cancel, first_of
+from daemon.tasks import Crew, cancel, first_of
 from daemon.udp import udp_input
 from fusionnet.inference.reading import Reading
-from fusionnet.model.bundle import Bundle
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +40,16 @@ class Service:
         on_loop = asyncio.get_running_loop().call_soon_threadsafe
         self._worker = Worker(
             config,
-            Bundle(config.states.model),
+            (choices := Choices(config)).bundle,
             lambda space, reading: on_loop(self._on_reading, space, reading),
             lambda space, report: on_loop(self._on_report, space, report),
+        )
+        self._crew = Crew()
+        self._commands = Commands(
+            self._worker,
+            choices,
+            Sender(self._link, self._worker, self._crew),
+            lambda space, reply: self._outlet(space).reply(reply),
         )
         self._scenes = SceneLane(config.scenes, self._worker.scenes.__setitem__)
 
@@ -61,6 +71,8 @@ class Service:
                 self._link.keep(self._listen, on_message=self._on_message),
                 asyncio.to_thread(self._worker.run),
                 self._scenes.run(),
+                self._commands.run(),
+                self._crew.run(),
                 self._outlet_ended.wait(),
                 *parts,
             )
@@ -76,6 +88,10 @@ class Service:
         if not message.retain:  # a retained frame may be days old
             self._worker.inbox.put(message.topic.value, message.payload)
 
+    def _on_command(self, space: str, name: str, payload: bytes) -> None:
+        if not self._closing:
+            self._commands.receive(space, name, payload)
+
     def _on_reading(self, space: str, reading: Reading) -> None:
         if not self._closing:
             self._outlet(space).reading(reading)
@@ -88,7 +104,7 @@ class Service:
 
     def _outlet(self, space: str) -> Outlet:
         if space not in self._outlets:
-            outlet = Outlet(space)
+            outlet = Outlet(space, partial(self._on_command, space))
             task = asyncio.create_task(outlet.run(self._link), name=f"outlet {space}")
             task.add_done_callback(lambda _: self._outlet_ended.set())
             self._outlets[space] = outlet, task

@@ -2,12 +2,16 @@
 
 import logging
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 from daemon.config.schema import Config
+from daemon.record.tape import Tape
 from daemon.service.inbox import Inbox
+from daemon.service.space import Space
 from fusionnet.inference.pipeline import Pipeline
 from fusionnet.inference.reading import Reading
 from fusionnet.model.bundle import Bundle
@@ -29,20 +33,21 @@ class Report:
 
 
 class Worker:
-    """The callbacks are called on the worker's thread."""
+    """The callbacks are called on the worker's thread, and its methods from any."""
 
     def __init__(
         self,
         config: Config,
-        bundle: Bundle,
+        bundle_of: Callable[[str], Bundle],
         on_reading: Callable[[str, Reading], object],
         on_report: Callable[[str, Report], object],
     ) -> None:
         self.inbox = Inbox(config.inputs.router)
         self.scenes: dict[str, str | None] = {}  # written by the slow lane
-        self._config, self._bundle = config, bundle
+        self._config, self._bundle_of = config, bundle_of
         self._on_reading, self._on_report = on_reading, on_report
-        self._pipelines: dict[str, Pipeline] = {}
+        self._spaces: dict[str, Space] = {}
+        self._errands: deque[tuple[str, Callable[[Space], None]]] = deque()
         self._epoch_ns = time.time_ns() - time.monotonic_ns()
         self._refused = 0
         self._refusal: str | None = None
@@ -53,19 +58,18 @@ class Worker:
     def run(self) -> None:
         report_ns = time.monotonic_ns()
         while not self._stopping:
-            deliveries, now_ns = self.inbox.take(
-                min([report_ns, *(p.due_ns for p in self._pipelines.values())])
-            )
-            for one in deliveries:
-                space = one.source.space
-                if pipeline := self._pipelines.get(space) or self._open(space, one.arrival_ns):
-                    kind, device, form = one.source.kind, one.source.device, one.source.form
-                    self._emit(
-                        space, pipeline.receive(kind, device, one.payload, one.arrival_ns, one.lost, form)
-                    )
-            for space, pipeline in self._pipelines.items():
-                pipeline.scene = self.scenes.get(space)
-                self._emit(space, pipeline.advance(now_ns))
+            dues_ns = (space.pipeline.due_ns for space in self._spaces.values())
+            inputs, now_ns = self.inbox.take(min([report_ns, *dues_ns]))
+            for one in inputs:
+                if space := self._open(one.source.space, one.t_ns):
+                    space.receive(one)
+            for name, space in self._spaces.items():
+                space.advance(now_ns)
+                space.set_scene(self.scenes.get(name))
+            while self._errands:
+                name, errand = self._errands.popleft()
+                if space := self._open(name, now_ns):
+                    errand(space)
             if now_ns >= report_ns:
                 self._follow_wall_clock()
                 self._report(now_ns)
@@ -81,21 +85,31 @@ class Worker:
             log.warning("%s", reason)
         self._refused, self._refusal = self._refused + 1, reason
 
-    def _emit(self, space: str, readings: list[Reading]) -> None:
-        for reading in readings:
-            self._on_reading(space, reading)
+    def use(self, space: str, bundle: Bundle) -> None:
+        self._ask(space, lambda own: own.use(bundle))
 
-    def _open(self, space: str, now_ns: int) -> Pipeline | None:
+    def label(self, space: str, label: str) -> None:
+        self._ask(space, lambda own: own.note("label", label))
+
+    def tape(self, space: str, tape: Tape, on: bool) -> None:
+        self._ask(space, lambda own: own.tape(tape, on))
+
+    def _ask(self, space: str, errand: Callable[[Space], None]) -> None:
+        self._errands.append((space, errand))
+        self.inbox.wake()
+
+    def _open(self, space: str, now_ns: int) -> Space | None:
+        if space in self._spaces:
+            return self._spaces[space]
         limit = self._config.spaces.max_spaces
         if not is_name(space):
             refusal = f"{space!r:.70} cannot name a space, which takes {NAME_RULE}"
-        elif len(self._pipelines) >= limit:
+        elif len(self._spaces) >= limit:
             refusal = f"space {space!r} is one more than the limit of {limit}; raise spaces.max_spaces"
         else:
-            self._pipelines[space] = Pipeline(
-                self._bundle, self._config.pipeline(space), now_ns, self._epoch_ns
-            )
-            return self._pipelines[space]
+            pipeline = Pipeline(self._bundle_of(space), self._config.pipeline(space), now_ns, self._epoch_ns)
+            self._spaces[space] = Space(pipeline, now_ns, partial(self._on_reading, space))
+            return self._spaces[space]
         self.refuse(refusal)
         return None
 
@@ -104,16 +118,23 @@ class Worker:
         before_ns, unix_ns, after_ns = time.monotonic_ns(), time.time_ns(), time.monotonic_ns()
         if not before_ns - _CLOCK_STEP_NS < unix_ns - self._epoch_ns < after_ns + _CLOCK_STEP_NS:
             self._epoch_ns = unix_ns - before_ns
-            for pipeline in self._pipelines.values():
-                pipeline.epoch_ns = self._epoch_ns
+            for space in self._spaces.values():
+                space.set_epoch(self._epoch_ns)
 
     def _report(self, now_ns: int) -> None:
         daemon = {"refused": self._refused, "overflow": self.inbox.overflow, "last_error": self._refusal}
-        for space, pipeline in self._pipelines.items():
+        for space, pipeline in ((name, own.pipeline) for name, own in self._spaces.items()):
+            bundle = pipeline.bundle
             health = {
                 "t": round((now_ns + self._epoch_ns) / SECOND_NS, 3),
                 "devices": {name: asdict(device) for name, device in pipeline.health(now_ns).items()},
                 "refused": asdict(pipeline.refused),
+                "model": {
+                    "name": bundle.folder.name,
+                    "digest": bundle.identity.digest,
+                    "states": bundle.states,
+                    "unfamiliar": pipeline.unfamiliar(now_ns),
+                },
                 "daemon": daemon,
             }
             self._on_report(space, Report(health, pipeline.frame(now_ns)))

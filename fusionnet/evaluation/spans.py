@@ -8,39 +8,34 @@ from statistics import fmean
 import numpy as np
 
 from fusionnet.states import State
+from sensors.recordings.labels import Span
 from sensors.simulator.script import ACTIVITIES, Script
 
 TOLERANCE_S = 1.0
 
-Moment = tuple[float, State]  # seconds from the start, and the state that was reported
-
-
-@dataclass(frozen=True)
-class Span:
-    start_s: float
-    end_s: float
-    state: State
+Moment = tuple[float, str]  # seconds from the start, and the state that was reported
+_IDLE = State.Idle.name
 
 
 def script_spans(script: Script) -> list[Span]:
     """What a simulated visitor is meant to be doing."""
     ends_s = accumulate(seconds for _, seconds in script)
     return [
-        Span(end_s - seconds, end_s, State(ACTIVITIES.index(activity)))
+        Span(end_s - seconds, end_s, State(ACTIVITIES.index(activity)).name)
         for (activity, seconds), end_s in zip(script, ends_s, strict=True)
     ]
 
 
-def labels_at(t_s: float, spans: Sequence[Span], tolerance_s: float = TOLERANCE_S) -> set[State]:
+def labels_at(t_s: float, spans: Sequence[Span], tolerance_s: float = TOLERANCE_S) -> set[str]:
     """Near a boundary, the state on either side counts."""
-    return {span.state for span in spans if span.start_s - tolerance_s <= t_s < span.end_s + tolerance_s}
+    return {span.label for span in spans if span.start_s - tolerance_s <= t_s < span.end_s + tolerance_s}
 
 
 @dataclass(frozen=True)
 class Tally:
     """For each labelled moment: its label, and whether the state and the presence reported were right."""
 
-    rows: list[tuple[State, bool, bool]]
+    rows: list[tuple[str, bool, bool]]
 
     @classmethod
     def of(
@@ -49,7 +44,7 @@ class Tally:
         rows = []
         for t_s, state in moments:
             near = labels_at(t_s, spans, tolerance_s)
-            present = any((state == State.Idle) == (label == State.Idle) for label in near)
+            present = any((state == _IDLE) == (label == _IDLE) for label in near)
             rows += [(label, state in near, present) for label in labels_at(t_s, spans, 0)]
         if not rows:
             raise ValueError("no reading falls within the labelled spans")
@@ -60,8 +55,8 @@ class Tally:
         return cls([row for tally in tallies for row in tally.rows])
 
     @property
-    def states(self) -> list[State]:
-        return sorted({label for label, _, _ in self.rows})
+    def states(self) -> list[str]:
+        return sorted({label for label, _, _ in self.rows}, key=State.__getitem__)
 
     @property
     def accuracy(self) -> float:
@@ -71,7 +66,7 @@ class Tally:
     def presence(self) -> float:
         return fmean(present for _, _, present in self.rows)
 
-    def recall(self, state: State) -> float:
+    def recall(self, state: str) -> float:
         return fmean(right for label, right, _ in self.rows if label == state)
 
 

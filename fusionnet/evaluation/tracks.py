@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fusionnet.evaluation.spans import Span, changes
+from fusionnet.evaluation.spans import changes
 from fusionnet.states import STAY_S, State
+from sensors.recordings.labels import Span
 
 # In the person's own heights. A step towards the camera moves a box less than a step across.
 _SPOT = np.array([0.25, 0.12])
@@ -67,6 +68,6 @@ def link(sightings: Sequence[Sighting]) -> list[BoxTrack]:
 def track_spans(sightings: Sequence[Sighting]) -> list[Span]:
     """The liveliest person's state through a clip."""
     tracks, times_s = link(sightings), [sighting.t_s for sighting in sightings]
-    starts = changes((t, max((track.state(t) for track in tracks), default=State.Idle)) for t in times_s)
+    starts = changes((t, max((track.state(t) for track in tracks), default=State.Idle).name) for t in times_s)
     ends_s = [*(t for t, _ in starts[1:]), times_s[-1]]
     return [Span(t, end_s, state) for (t, state), end_s in zip(starts, ends_s, strict=True) if end_s > t]

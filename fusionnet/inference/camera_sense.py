@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 
 from fusionnet.inference.room import visitor_map
-from fusionnet.inference.senses import Impression, Sense, softmax
+from fusionnet.inference.senses import Impression, Sense
 from fusionnet.inference.sight import Map, Sight
+from fusionnet.lessons.lesson import Listeners
 from fusionnet.model.bundle import Bundle
+from fusionnet.model.graph import softmax
 from fusionnet.states import STAY_S, State
 from sensors.alignment.stream import Stream
 from sensors.payloads.envelope import PayloadError
@@ -27,9 +29,17 @@ _GLIDE_S = 0.15  # the CNN runs ten times a second, and what an artist maps to l
 
 class CameraSense(Sense):
     kind = "camera"
+    DERIVED = ("_regions", "_haste", "frame")
 
-    def __init__(self, bundle: Bundle, stream: Stream, regions: Regions, engaged_after_s: float) -> None:
-        super().__init__(bundle, stream)
+    def __init__(
+        self,
+        bundle: Bundle,
+        stream: Stream,
+        listeners: Listeners | None,
+        regions: Regions,
+        engaged_after_s: float,
+    ) -> None:
+        super().__init__(bundle, stream, listeners)
         self._sight = Sight(bundle.cnn, bundle.settings.camera)  # the empty room outlasts a restart
         self._regions = regions
         # The branch knows one length of stay. For a shorter one, its time runs faster.
@@ -62,7 +72,7 @@ class CameraSense(Sense):
             self._position = self._position + share * (self._centre - self._position)
         # A frozen picture cannot be told from a visitor who keeps still, but it never proves a room empty.
         telling = self._stream.condition != "frozen" or self._centre is not None
-        return Impression(t_ns, self._output if telling else None, self._level, self._position)
+        return Impression(t_ns, self._output if telling else None, self._level, self._position, self._verdict)
 
     def _take(self, frame: Frame, captured_ns: int, steps: int) -> None:
         """A picture that shows nothing is no evidence of an empty room, and must not be learned as one."""
@@ -88,6 +98,8 @@ class CameraSense(Sense):
         whole_steps, self._owed_steps = divmod(self._owed_steps + steps * self._haste, 1)
         for _ in range(int(whole_steps)):
             logits = self._step(maps)
+        for _ in range(steps):
+            self._listen(captured_ns, maps, self._sight.backbone, picture)
         presence = 1 - softmax(logits)[:, State.Idle]
         if presence[0] < 0.5:
             self._centre, self._motion = None, 0.0

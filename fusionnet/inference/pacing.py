@@ -11,6 +11,8 @@ _NO_INPUT_NS = SECOND_NS
 class Pacing:
     """Frames drive readings, up to 30 a second, and a timer fills in. Their times never go back."""
 
+    DERIVED = ("_buffer_ns",)
+
     def __init__(self, start_ns: int, buffer_ns: int) -> None:
         self.timer_ns = start_ns + _FIRST_TIMER_NS
         self._buffer_ns = buffer_ns

@@ -1,22 +1,29 @@
 """One space's whole path from payloads to readings."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
+from fusionnet.inference.answers import Answer, Found, follow_lesson, follow_network
 from fusionnet.inference.camera_sense import CameraSense
 from fusionnet.inference.pacing import Pacing
 from fusionnet.inference.reading import Reading
-from fusionnet.inference.senses import Impression, ImuSense, MicSense, Output, Sense, softmax
+from fusionnet.inference.senses import ImuSense, MicSense, Sense
 from fusionnet.inference.settings import PipelineSettings
-from fusionnet.inference.steady import SteadyState
-from fusionnet.model.bundle import Bundle
+from fusionnet.inference.snapshot import Snapshot, capture
+from fusionnet.inference.steady import Steady, SteadyState
+from fusionnet.lessons.lesson import Listeners
+from fusionnet.model.bundle import Bundle, Identity
 from fusionnet.states import State
 from sensors.alignment.health import DeviceHealth
 from sensors.alignment.stream import Stream
 from sensors.payloads.format import NATIVE, Format
 from sensors.samples import KINDS, SECOND_NS, Frame, Kind, Timed
 from sensors.topics import NAME_RULE, is_name
+
+_HAND_OVER_NS = 2 * SECOND_NS  # for which the last answer stands while a new model has none
+_PLAIN_STATE = ("scene", "refused", "_pacing", "_steady", "_taught", "_spotter", "_answer", "_held_until_ns")
 
 
 @dataclass
@@ -27,7 +34,7 @@ class Refusals:
     last_error: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Device:
     stream: Stream
     sense: Sense
@@ -44,17 +51,27 @@ class Pipeline:
     """
 
     def __init__(
-        self, bundle: Bundle, settings: PipelineSettings, start_ns: int = 0, epoch_ns: int = 0
+        self,
+        bundle: Bundle,
+        settings: PipelineSettings,
+        start_ns: int = 0,
+        epoch_ns: int = 0,
+        listeners: Listeners | None = None,
     ) -> None:
+        """`listeners` hear each device's steps in place of the bundle's lesson, as teaching needs."""
         self.epoch_ns = epoch_ns
         self.scene: str | None = None  # set by the slow lane
         self.refused = Refusals()
-        self._bundle = bundle
-        self._settings = settings
+        self.bundle = bundle
+        self.settings = settings
+        self._listeners = listeners or bundle.lesson
         self._devices: dict[tuple[str, str], _Device] = {}
         self._pacing = Pacing(start_ns, settings.streams.buffer_ns)
         self._steady = SteadyState(settings.steady_s, settings.engaged_after_s)
-        self._spotter: Sense | None = None  # the camera that gives the position
+        self._taught = Steady(settings.steady_s)
+        self._spotter: str | None = None  # the camera that gives the position
+        self._answer: Answer | None = None
+        self._held_until_ns = start_ns
 
     @property
     def due_ns(self) -> int:
@@ -88,7 +105,7 @@ class Pipeline:
                 if self._pacing.takes_frame(captured_ns, due_ns):
                     readings.append(self._read(captured_ns, due_ns))
             if self._pacing.timer_ns <= due_ns:
-                live = {device.stream.kind for device in self._live(due_ns)}
+                live = {device.stream.kind for device in self._live(due_ns).values()}
                 readings.append(
                     self._read(self._pacing.timer_moment_ns("camera" in live, bool(live)), due_ns)
                 )
@@ -96,14 +113,55 @@ class Pipeline:
 
     def frame(self, now_ns: int) -> Frame | None:
         """A recent frame from the first live camera, for the slow lane."""
-        senses = (device.sense for device in self._live(now_ns))
+        senses = (device.sense for device in self._live(now_ns).values())
         return next((sense.frame for sense in senses if isinstance(sense, CameraSense) and sense.frame), None)
 
     def health(self, now_ns: int) -> dict[str, DeviceHealth]:
         return {"/".join(key): device.stream.health(now_ns) for key, device in self._devices.items()}
 
+    def unfamiliar(self, now_ns: int) -> list[str]:
+        """The devices whose input is unlike anything that the model was taught."""
+        return ["/".join(key) for key, device in self._live(now_ns).items() if device.sense.is_unfamiliar]
+
+    def use(self, bundle: Bundle, now_ns: int) -> None:
+        """Changes the model between two readings. With the same network, the empty room is kept."""
+        is_same_network = bundle.identity.network == self.bundle.identity.network
+        self.bundle, self._listeners, self._held_until_ns = bundle, bundle.lesson, now_ns + _HAND_OVER_NS
+        self._taught.reset()
+        for (_, name), device in self._devices.items():
+            if is_same_network:
+                device.sense.teach(bundle.lesson)
+            else:
+                device.sense = self._sense(name, device.stream)
+
+    def snapshot(self, rough: bool = False) -> bytes:
+        """All that a new pipeline needs in order to go on exactly as this one will."""
+        parts = {name.strip("_"): getattr(self, name) for name in _PLAIN_STATE}
+        for (kind, name), device in self._devices.items():
+            parts |= {f"{kind}/{name}/stream": device.stream, f"{kind}/{name}/sense": device.sense}
+        return capture(parts | {"devices": list(self._devices)}, rough)
+
+    def restore(self, data: bytes, made_by: Identity, kinds: Collection[str] | None = None) -> None:
+        """Into a new pipeline. What belongs to another network or another lesson is left behind."""
+        snapshot, own = Snapshot(data), self.bundle.identity
+        for name in _PLAIN_STATE:
+            setattr(self, name, snapshot.pour(name.strip("_"), getattr(self, name)))
+        is_same_lesson = made_by.digest == own.digest and self._listeners is self.bundle.lesson
+        if not is_same_lesson:
+            self._taught.reset()
+            self._answer = None
+        for kind, name in snapshot.pour("devices"):
+            if kinds is not None and kind not in kinds:
+                continue
+            device = self._open(kind, name)
+            snapshot.pour(f"{kind}/{name}/stream", device.stream)
+            if made_by.network == own.network:
+                snapshot.pour(f"{kind}/{name}/sense", device.sense)
+            if not is_same_lesson:
+                device.sense.teach(self._listeners)
+
     def _admit(self, kind: str, name: str, now_ns: int) -> _Device | None:
-        limit = self._settings.max_devices
+        limit = self.settings.max_devices
         # A name that was used only once goes first, so that a flood of names displaces only itself.
         once = [key for key, device in self._devices.items() if device.stream.messages == 1]
         quiet = [key for key in once or self._devices if not self._devices[key].stream.is_live(now_ns)]
@@ -116,20 +174,23 @@ class Pipeline:
         else:
             if len(self._devices) >= limit:
                 del self._devices[quiet[-1]]
-            device = self._devices[kind, name] = self._open(kind, name)
-            return device
+            return self._open(kind, name)
         self.refused = Refusals(self.refused.messages + 1, error)
         return None
 
     def _open(self, kind: Kind, name: str) -> _Device:
-        settings, stream = self._settings, Stream(kind, self._settings.streams)
-        if kind == "camera":
-            regions = settings.regions(name)
-            return _Device(stream, CameraSense(self._bundle, stream, regions, settings.engaged_after_s))
-        return _Device(stream, (MicSense if kind == "mic" else ImuSense)(self._bundle, stream))
+        stream = Stream(kind, self.settings.streams)
+        self._devices[kind, name] = _Device(stream, self._sense(name, stream))
+        return self._devices[kind, name]
 
-    def _live(self, now_ns: int) -> list[_Device]:
-        return [device for device in self._devices.values() if device.stream.is_live(now_ns)]
+    def _sense(self, name: str, stream: Stream) -> Sense:
+        given, settings = (self.bundle, stream, self._listeners), self.settings
+        if stream.kind == "camera":
+            return CameraSense(*given, settings.regions(name), settings.engaged_after_s)
+        return (MicSense if stream.kind == "mic" else ImuSense)(*given)
+
+    def _live(self, now_ns: int) -> dict[tuple[str, str], _Device]:
+        return {key: device for key, device in self._devices.items() if device.stream.is_live(now_ns)}
 
     def _release(self, now_ns: int) -> list[int]:
         """Feeds each branch the samples whose wait is over, and returns the times of the frames."""
@@ -142,35 +203,25 @@ class Pipeline:
         return sorted(frame_times_ns)
 
     def _read(self, t_ns: int, now_ns: int) -> Reading:
-        found: dict[Kind, list[Impression]] = {}
-        positions: dict[Sense | None, np.ndarray] = {}
-        for device in self._live(now_ns):
+        found: Found = {}
+        positions: dict[str | None, np.ndarray] = {}
+        for (_, name), device in self._live(now_ns).items():
             if device.stream.kind != "camera":  # a frame taken early would lose its own reading
                 device.consume(device.stream.buffer.release_through(t_ns))
             if impression := device.sense.at(t_ns):
                 found.setdefault(device.stream.kind, []).append(impression)
                 if impression.position is not None:
-                    positions[device.sense] = impression.position
-        # Among devices of one kind, the livelier evidence wins.
-        chosen = {
-            kind: max(telling, key=lambda output: output.liveliness)
-            for kind, each in found.items()
-            if (telling := [one.output for one in each if one.output])
-        }
+                    positions[name] = impression.position
         if self._spotter not in positions:  # each camera has its own x and y, so they must not take turns
             self._spotter = next(iter(positions), None)
-        steady = self._steady
-        if chosen:
-            steady.update(self._fuse(chosen), t_ns)
-        else:
-            steady.reset()
+        answer, steady = self._decide(found, t_ns, now_ns), self._steady
         levels = {kind: max((one.level for one in found.get(kind, [])), default=0.0) for kind in KINDS}
         position = positions.get(self._spotter) if steady.state != State.Idle else None
         return Reading(
             t=self._unix_s(t_ns),
-            state=steady.state,
-            confidence=_rounded(steady.probabilities[steady.state]) if chosen else 0.0,
-            probabilities={state.name: _rounded(steady.probabilities[state]) for state in State},
+            state=answer.state,
+            confidence=_rounded(answer.confidence),
+            probabilities={state: _rounded(value) for state, value in answer.probabilities.items()},
             scene=self.scene,
             place=None,
             presence=_rounded(1 - steady.probabilities[State.Idle]),
@@ -183,16 +234,17 @@ class Pipeline:
                 kind: self._unix_s(max(one.t_ns for one in found[kind])) if kind in found else None
                 for kind in KINDS
             },
+            unfamiliar=bool(self.unfamiliar(now_ns)) if self.bundle.lesson else None,
         )
 
-    def _fuse(self, outputs: dict[Kind, Output]) -> np.ndarray:
-        embeddings, present, sound_alone = (
-            np.zeros(shape, np.float32) for shape in self._bundle.fusion.input_shapes
-        )
-        for kind, output in outputs.items():
-            embeddings[0, KINDS.index(kind)], present[0, KINDS.index(kind)] = output.embedding, 1
-        sound_alone[:] = self._settings.sound_alone
-        return softmax(self._bundle.fusion(embeddings, present, sound_alone)[0][0])
+    def _decide(self, found: Found, t_ns: int, now_ns: int) -> Answer:
+        """The four states are always followed, since presence and dwell come from them."""
+        follow_network(self._steady, self.bundle, self.settings, found, t_ns)
+        follow_lesson(self._taught, self.bundle, found, t_ns)
+        answer = Answer.of(self._taught if self.bundle.lesson else self._steady, self.bundle.states)
+        if answer.has_evidence or now_ns >= self._held_until_ns or not self._answer:
+            self._answer = answer
+        return self._answer
 
     def _unix_s(self, t_ns: int) -> float:
         return round((t_ns + self.epoch_ns) / SECOND_NS, 6)

@@ -1,9 +1,8 @@
 """What the pipeline says about one moment."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from fusionnet.states import State
 from sensors.samples import Kind
 
 
@@ -12,7 +11,7 @@ class Reading:
     """The fields are those of the `reading` topic. Times are in seconds."""
 
     t: float
-    state: State
+    state: str
     confidence: float
     probabilities: dict[str, float]
     scene: str | None
@@ -24,10 +23,15 @@ class Reading:
     loudness: float
     dwell: float
     seen: dict[Kind, float | None]
+    unfamiliar: bool | None  # None from a model that was not taught on site
 
     @property
     def has_input(self) -> bool:
         return any(t is not None for t in self.seen.values())
 
+    def shifted(self, by_s: float) -> "Reading":
+        seen = {kind: None if t is None else round(t + by_s, 6) for kind, t in self.seen.items()}
+        return replace(self, t=round(self.t + by_s, 6), seen=seen)
+
     def to_json(self) -> str:
-        return json.dumps(vars(self) | {"state": self.state.name}, allow_nan=False)
+        return json.dumps(vars(self), allow_nan=False)

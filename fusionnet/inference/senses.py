@@ -7,7 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fusionnet.lessons.describers import Percept
+from fusionnet.lessons.lesson import Listeners, Verdict
 from fusionnet.model.bundle import Bundle
+from fusionnet.model.graph import softmax
 from fusionnet.states import State
 from sensors.alignment.stream import Stream
 from sensors.preprocessing.blocks import Blocks
@@ -18,11 +21,6 @@ from sensors.units import UnitWatch
 
 _HISTORY = 1500  # impressions; enough for the longest batch, or for a camera that is seconds behind
 _RELEASE_S = 0.15  # how fast a level falls after a peak
-
-
-def softmax(logits: np.ndarray) -> np.ndarray:
-    odds = np.exp(logits - logits.max(), dtype=np.float64)
-    return np.asarray(odds / odds.sum(-1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -39,17 +37,20 @@ class Impression:
     output: Output | None  # None from a device that is sending but can tell nothing
     level: float  # motion or loudness, from 0 to 1
     position: np.ndarray | None = None  # x and y, from a camera that sees someone
+    verdict: Verdict | None = None  # on the states that were taught
 
 
 class Sense(ABC):
     """Consumes samples in order, and remembers its impressions until a reading has passed them."""
 
     kind: Kind
+    DERIVED: tuple[str, ...] = ("_bundle", "_stream", "_branch", "_listeners")
 
-    def __init__(self, bundle: Bundle, stream: Stream) -> None:
+    def __init__(self, bundle: Bundle, stream: Stream, listeners: Listeners | None) -> None:
         self._bundle = bundle
         self._stream = stream
         self._branch = bundle.branches[self.kind]
+        self._listeners = listeners
         self.restart()
 
     def restart(self) -> None:
@@ -58,6 +59,23 @@ class Sense(ABC):
         self._output: Output | None = None
         self._level = 0.0
         self._impressions: deque[Impression] = deque(maxlen=_HISTORY)
+        self.teach(self._listeners)
+
+    def teach(self, listeners: Listeners | None) -> None:
+        """Takes up another lesson, or none. All that the network knows is kept."""
+        self._listeners = listeners
+        self._listener = listeners.listener(self.kind) if listeners else None
+        self._verdict: Verdict | None = None
+        self._impressions = deque((replace(one, verdict=None) for one in self._impressions), _HISTORY)
+
+    @property
+    def is_unfamiliar(self) -> bool:
+        """No lesson is taught in the dark or in silence, since steps at fault are left out of teaching."""
+        if not self._listener:
+            return False
+        return self._stream.condition not in ("ok", "frozen") or bool(
+            self._verdict and self._verdict.unfamiliar
+        )
 
     @abstractmethod
     def consume(self, samples: list[Timed]) -> None: ...
@@ -81,20 +99,36 @@ class Sense(ABC):
         self._output = Output(embedding[0, 0], float(softmax(logits[0, 0, 0]) @ np.arange(len(State))))
         return np.asarray(logits[0, 0])
 
-    def _follow(
-        self, times_ns: np.ndarray, levels: np.ndarray, steps: dict[int, np.ndarray], rate_hz: float
+    def _listen(
+        self, t_ns: int, step: np.ndarray, detail: np.ndarray, picture: np.ndarray | None = None
     ) -> None:
-        """Notes an impression for each row of an evenly spaced stream, stepping at the rows in `steps`."""
+        if self._listener and self._output:
+            is_sound = self._stream.condition == "ok"
+            percept = Percept(t_ns, step, self._output.embedding, detail, picture) if is_sound else None
+            self._verdict = self._listener.step(percept)
+
+    def _follow(
+        self,
+        times_ns: np.ndarray,
+        levels: np.ndarray,
+        steps: dict[int, tuple[np.ndarray, np.ndarray]],
+        rate_hz: float,
+    ) -> None:
+        """Notes an impression for each row of an evenly spaced stream, stepping at the rows in `steps`.
+
+        Each step is the branch's input, and the detail for a lesson.
+        """
         release = math.exp(-1 / (rate_hz * _RELEASE_S))
         for index, (t_ns, level) in enumerate(
             zip(times_ns.tolist(), levels.clip(0, 1).tolist(), strict=True)
         ):
             if index in steps:
-                self._step(steps[index])
+                self._step(steps[index][0])
+                self._listen(t_ns, *steps[index])
             self._level = max(level, self._level * release)
             if self._output:
                 output = self._output if self._stream.condition == "ok" else None
-                self._impressions.append(Impression(t_ns, output, self._level))
+                self._impressions.append(Impression(t_ns, output, self._level, None, self._verdict))
 
 
 class MicSense(Sense):
@@ -104,11 +138,16 @@ class MicSense(Sense):
 
     def restart(self) -> None:
         super().restart()
-        settings = self._bundle.settings
-        self._mel = MelStream(settings.sound, self._bundle.mel_filterbank)
-        self._blocks = Blocks(settings.hops_per_step, settings.sound.mel_bins)
-        self._contrast = Contrast(settings.steps_per_s)
+        self._contrast = Contrast(self._bundle.settings.steps_per_s)
         self._flat_ns = 0
+
+    def teach(self, listeners: Listeners | None) -> None:
+        """A lesson has a band of its own, whose bins follow the network's in one spectrogram."""
+        super().teach(listeners)
+        own = [listeners.filterbank] if listeners and self._listener else []
+        settings, filterbank = self._bundle.settings, np.concatenate([self._bundle.mel_filterbank, *own])
+        self._mel = MelStream(settings.sound, filterbank)
+        self._blocks = Blocks(settings.hops_per_step, len(filterbank))
 
     def consume(self, samples: list[Timed]) -> None:
         sound = self._bundle.settings.sound
@@ -118,7 +157,10 @@ class MicSense(Sense):
             self._stream.condition = "silent" if self._flat_ns >= self._SILENT_NS else "ok"
             hops = self._mel.push(timed.sample, timed.captured_ns)
             blocks, ends = self._blocks.push(hops.mel)
-            steps = {end: self._contrast.step(block) for end, block in zip(ends, blocks, strict=True)}
+            steps = {
+                end: (self._contrast.step(block[:, : sound.mel_bins]), block[:, sound.mel_bins :])
+                for end, block in zip(ends, blocks, strict=True)
+            }
             levels = 1 + 20 * np.log10(hops.rms + 1e-9) / self._RANGE_DB
             self._follow(hops.times_ns, levels, steps, sound.rate_hz / sound.hop_samples)
 
@@ -149,6 +191,5 @@ class ImuSense(Sense):
         jerk_mps3 = np.linalg.norm(np.diff(accel_mps2, axis=0, prepend=before), axis=1) * rate_hz
         self._last_mps2 = accel_mps2[-1:]
         blocks, ends = self._blocks.push(clean.values)
-        self._follow(
-            clean.times_ns, jerk_mps3 / self._FULL_JERK_MPS3, dict(zip(ends, blocks, strict=True)), rate_hz
-        )
+        steps = {end: (block, block * spread + centre) for end, block in zip(ends, blocks, strict=True)}
+        self._follow(clean.times_ns, jerk_mps3 / self._FULL_JERK_MPS3, steps, rate_hz)

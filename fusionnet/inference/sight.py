@@ -33,16 +33,21 @@ class Map(IntEnum):
 class Sight:
     """One camera's pictures, turned into maps that say nothing about which room it is in."""
 
+    DERIVED = ("_cnn", "_settings", "backbone")
+
     def __init__(self, cnn: Cnn, settings: CameraSettings) -> None:
         self._cnn = cnn
         self._settings = settings
         self._flow = Flow()
         self._room: EmptyRoom | None = None
+        self.backbone = np.empty(0)  # the CNN's own features of the last picture
 
     def look(self, picture: np.ndarray, elapsed_s: float) -> np.ndarray:
         """A square RGB picture, `elapsed_s` after the last, to (len(Map), grid, grid)."""
         elapsed_s = min(max(elapsed_s, 0.05), 2.0)
-        (logits,), (look,) = self._cnn(normalised(picture, self._settings)[None])
+        (logits,), (look,), *more = self._cnn(normalised(picture, self._settings)[None])
+        if more:  # a bundle of format 1 has none
+            self.backbone = more[0][0]
         grey = levelled_grey(picture)
         seen = Glimpse(0.5 + 0.5 * np.tanh(logits / 2), look, texture_of(grey))
         self._room = self._room or EmptyRoom(seen)

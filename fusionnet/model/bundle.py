@@ -1,5 +1,8 @@
 """A model bundle: a folder of ONNX graphs, safetensors and one JSON manifest."""
 
+import hashlib
+import json
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -9,12 +12,17 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from fusionnet.errors import BundleError
+from fusionnet.lessons.about import About
+from fusionnet.lessons.lesson import Lesson
 from fusionnet.model.graph import Graph
+from fusionnet.states import STATES
 from sensors.preprocessing.settings import Preprocessing
-from sensors.samples import KINDS
+from sensors.samples import KINDS, Kind
 
 DEFAULT = Path(__file__).parent / "default"
 MANIFEST, WEIGHTS, ARRAYS = "manifest.json", "weights.safetensors", "preprocessing.safetensors"
+NETWORK_FILES = (WEIGHTS, ARRAYS, *(f"{part}.onnx" for part in ("cnn", "fusion", *KINDS)))
+_LESSON = (".onnx", ".safetensors")
 DAMAGE = (
     OSError,
     KeyError,
@@ -31,25 +39,72 @@ DAMAGE = (
 class Manifest(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     name: str
     trained_on: str
     preprocessing: Preprocessing
+    lesson: About | None = None
+    files: dict[str, str] = {}  # the SHA-256 of each, from format 2 on
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    digest: str  # of all that decides its readings
+    network: str  # of all but the lesson
+    is_taught: bool
+
+
+def _checksums(folder: Path) -> dict[str, str]:
+    names = [
+        *NETWORK_FILES,
+        *sorted(path.name for path in folder.glob("lesson*.*") if path.suffix in _LESSON),
+    ]
+    return {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in names}
+
+
+def write_manifest(manifest: Manifest, folder: Path) -> None:
+    """Once all of the other files are there."""
+    whole = manifest.model_copy(update={"format": 2, "files": _checksums(folder)})
+    (folder / MANIFEST).write_text(whole.model_dump_json(indent=2, exclude_none=True) + "\n", "utf-8")
+
+
+def _identify(manifest: Manifest, checksums: dict[str, str]) -> Identity:
+    def digest(*parts: object) -> str:
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+    network = digest([checksums[name] for name in NETWORK_FILES])
+    lesson = manifest.lesson and [manifest.lesson.states, manifest.lesson.settings.window_s]
+    return Identity(manifest.name, digest(checksums, lesson), network, bool(lesson))
 
 
 class Bundle:
     """A loaded model. It keeps no state, so every space can share one."""
 
-    def __init__(self, folder: Path = DEFAULT) -> None:
+    def __init__(self, folder: Path = DEFAULT, beside: "Bundle | None" = None) -> None:
+        """If `beside` has the same network, its graphs are shared, which takes no time and no memory."""
         self.folder = folder
+        self.cnn: Graph
+        self.fusion: Graph
+        self.branches: dict[Kind, Graph]
         if not (folder / MANIFEST).is_file():
             raise BundleError(f"{folder} is not a model bundle: it has no {MANIFEST}")
         try:
             self.manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+            checksums = _checksums(folder)
+            if changed := [name for name, own in self.manifest.files.items() if checksums.get(name) != own]:
+                raise BundleError(f"{folder} is damaged; copy it again ({changed[0]} is missing or changed)")
+            self.files = [*checksums, MANIFEST]
+            self.identity = _identify(self.manifest, checksums)
             arrays = load_file(folder / ARRAYS)
             self.mel_filterbank, self.imu_scaling = arrays["mel_filterbank"], arrays["imu_scaling"]
-            self.cnn, self.fusion = Graph(folder / "cnn.onnx"), Graph(folder / "fusion.onnx")
-            self.branches = {kind: Graph(folder / f"{kind}.onnx") for kind in KINDS}
+            if beside and beside.identity.network == self.identity.network:
+                self.cnn, self.fusion, self.branches = beside.cnn, beside.fusion, beside.branches
+            else:
+                self.cnn, self.fusion = Graph(folder / "cnn.onnx"), Graph(folder / "fusion.onnx")
+                self.branches = {kind: Graph(folder / f"{kind}.onnx") for kind in KINDS}
+            self.lesson = Lesson(about, folder, self.settings) if (about := self.manifest.lesson) else None
+            self.states = about.states if about else STATES
         except ValidationError as error:
             first = error.errors()[0]
             if first["loc"] == ("format",):

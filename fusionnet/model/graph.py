@@ -1,9 +1,14 @@
-"""Runs an ONNX graph."""
+"""Runs an ONNX graph, and reads its logits."""
 
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits - logits.max(-1, keepdims=True), dtype=np.float64)
+    return np.asarray(odds / odds.sum(-1, keepdims=True))
 
 
 def one_thread() -> onnxruntime.SessionOptions:

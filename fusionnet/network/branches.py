@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fusionnet.lessons.describers import EMBEDDING_SIZE
 from fusionnet.states import State
 from sensors.preprocessing.settings import Preprocessing
 
-EMBEDDING_SIZE = 64
 # Memory fades well within a training sequence, or it could drift over hours to where none ever went.
 _MEMORY_S = 3
 

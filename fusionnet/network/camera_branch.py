@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from fusionnet.inference.room import CHANGED_DISTANCE
 from fusionnet.inference.sight import CELLS_PER_PATCH, Map
+from fusionnet.lessons.describers import EMBEDDING_SIZE
 from fusionnet.network.branches import (
-    EMBEDDING_SIZE,
     Branch,
     compressed,
     conv,

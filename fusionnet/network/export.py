@@ -14,8 +14,8 @@ import torch
 from onnxscript import ir, optimizer
 from torch import Tensor, nn
 
-from fusionnet.model.bundle import ARRAYS, MANIFEST, WEIGHTS, Bundle, Manifest
-from fusionnet.network.branches import EMBEDDING_SIZE
+from fusionnet.lessons.describers import EMBEDDING_SIZE
+from fusionnet.model.bundle import ARRAYS, MANIFEST, WEIGHTS, Bundle, Manifest, write_manifest
 from fusionnet.network.fusion import DeepFusionNet
 from sensors.samples import KINDS
 
@@ -102,7 +102,7 @@ def write_bundle(
         export_graph(
             network.get_submodule(name), example, folder / WEIGHTS, f"{name}.", folder / f"{name}.onnx"
         )
-    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n")
+    write_manifest(manifest, folder)
 
 
 def read_network(bundle: Bundle) -> DeepFusionNet:

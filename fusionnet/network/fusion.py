@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from fusionnet.network.branches import EMBEDDING_SIZE, Branch, ImuBranch, MicBranch
+from fusionnet.lessons.describers import EMBEDDING_SIZE
+from fusionnet.network.branches import Branch, ImuBranch, MicBranch
 from fusionnet.network.camera_branch import CameraBranch
 from fusionnet.network.cnn import STRIDE_PX, CameraCnn
 from fusionnet.states import State
@@ -14,23 +15,23 @@ from sensors.samples import KINDS, Kind
 class Fusion(nn.Module):
     """Concatenation and fully connected layers. It has no memory, so it can run at any moment."""
 
-    def __init__(self) -> None:
+    def __init__(self, kinds: int = len(KINDS), states: int = len(State), flags: int = 1) -> None:
         super().__init__()
         self.layers = nn.Sequential(
-            nn.Linear(len(KINDS) * (EMBEDDING_SIZE + 1) + 1, 128),
+            nn.Linear(kinds * (EMBEDDING_SIZE + 1) + flags, 128),
             nn.ReLU(),
             nn.Linear(128, 64),
             nn.ReLU(),
-            nn.Linear(64, len(State)),
+            nn.Linear(64, states),
         )
 
-    def forward(self, embeddings: Tensor, present: Tensor, sound_alone: Tensor) -> Tensor:
-        """(batch, kinds, EMBEDDING_SIZE), (batch, kinds) and (batch, 1) to logits (batch, states).
+    def forward(self, embeddings: Tensor, present: Tensor, *flags: Tensor) -> Tensor:
+        """(batch, kinds, EMBEDDING_SIZE), (batch, kinds) and each flag (batch, 1) to logits (batch, states).
 
-        `sound_alone` is 1 where sound may leave Idle although a camera sees nobody.
+        The default network has one flag, which is 1 where sound may leave Idle although a camera sees nobody.
         """
         heard = (embeddings * present[..., None]).flatten(1)
-        logits: Tensor = self.layers(torch.cat([heard, present, sound_alone], 1))
+        logits: Tensor = self.layers(torch.cat([heard, present, *flags], 1))
         return logits
 
 

@@ -1,7 +1,6 @@
 """Holds one stream's samples just long enough to put them in order."""
 
 import heapq
-import itertools
 from collections import deque
 
 from sensors.samples import SECOND_NS, Timed
@@ -14,6 +13,8 @@ _HALF_LIFE_NS = 60 * SECOND_NS  # of the memory of disorder
 class ReorderBuffer:
     """Each payload waits for stragglers, for longer once the stream has shown that it needs to."""
 
+    DERIVED = ("_least_wait_ns",)
+
     def __init__(self, wait_ns: int) -> None:
         self.too_old = 0
         self._least_wait_ns = wait_ns
@@ -23,7 +24,7 @@ class ReorderBuffer:
         self._records: deque[tuple[int, int]] = deque(maxlen=512)  # each newest time yet, and its arrival
         self._last_arrival_ns: int | None = None
         self._released_ns: int | None = None
-        self._order = itertools.count()
+        self._added = 0  # keeps samples of one time in their order
 
     @property
     def wait_ns(self) -> int:
@@ -40,7 +41,8 @@ class ReorderBuffer:
             if self._released_ns is not None and timed.captured_ns < self._released_ns:
                 self.too_old += 1
             else:
-                heapq.heappush(self._held, (timed.captured_ns, next(self._order), timed))
+                self._added += 1
+                heapq.heappush(self._held, (timed.captured_ns, self._added, timed))
         wait_ns = self.wait_ns if len(self._held) <= MAX_HELD else 0
         heapq.heappush(self._deadlines, (arrival_ns + wait_ns, max(times)))
 

@@ -12,7 +12,8 @@ from sensors.payloads.envelope import MAX_STAMP_S, PayloadError
 from sensors.payloads.imu import LIMITS, number
 from sensors.vectors import Readings, Vector
 
-_TITLE_LINES = 30  # how far down the header may be
+SEPARATORS = ",;\t|"
+TITLE_LINES = 30  # how far down the header may be
 _UNIX_S = (1e9, MAX_STAMP_S)  # from 2001 on, so that a time's size gives its unit
 
 _Columns = dict[Vector, list[int]]
@@ -45,14 +46,14 @@ def read_table(text: str, file_name: str) -> dict[Vector, Readings]:
 def _header(lines: list[str], file_name: str) -> tuple[int, str, list[Heading | None]]:
     """The number of the header's line, the separator that it uses, and its headings."""
     candidates = [
-        (at, separator, read_headings(_cells(line[:20_000], separator), file_name))
-        for at, line in enumerate(lines[:_TITLE_LINES] or [""], 1)
-        for separator in ",;\t|"
+        (at, separator, read_headings(cells_of(line[:20_000], separator), file_name))
+        for at, line in enumerate(lines[:TITLE_LINES] or [""], 1)
+        for separator in SEPARATORS
     ]
     return max(candidates, key=lambda candidate: sum(map(bool, candidate[2])))
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def cells_of(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
@@ -73,7 +74,7 @@ def _columns(headings: list[Heading | None]) -> tuple[int, _Columns]:
 
 
 def _rows(lines: list[str], start: int, separator: str, width: int) -> Iterator[tuple[int, list[str]]]:
-    header = [cell.strip() for cell in _cells(lines[start - 1], separator)]
+    header = [cell.strip() for cell in cells_of(lines[start - 1], separator)]
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     for row in reader:
         line, cells = start + reader.line_num, [cell.strip() for cell in row]

@@ -17,6 +17,8 @@ _NUMBERS = re.compile(rb"\s*[-+]?\.?\d")
 class Decoder:
     """For one device, since some formats spread a sample over several messages."""
 
+    DERIVED = ("_bare_pcm",)
+
     def __init__(self, kind: Kind, bare_pcm: PcmFormat) -> None:
         self._kind, self._bare_pcm = kind, bare_pcm
         self._axes, self._sensor_logger, self._osc = AxisReader(), SensorLoggerReader(), osc.OscReader()

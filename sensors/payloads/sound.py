@@ -75,7 +75,7 @@ def _is_left_justified(pcm: bytes) -> bool:
         return False
     low, high = np.frombuffer(pcm, "<i2", min(len(pcm) // 4, 128) * 2).reshape(-1, 2).T.astype(np.int32)
     if not (low & 0xFF).any():
-        return bool(np.ptp(low) and np.ptp(high))
+        return bool(np.ptp(low) and np.ptp(high) and (high & 0xFF).any())
     return bool(np.abs(low).mean() > max(8000, 5 * np.abs(high).mean()))
 
 

@@ -40,6 +40,8 @@ def levelled_grey(picture: np.ndarray) -> np.ndarray:
 class Flow:
     """Dense motion between consecutive grey pictures of one camera."""
 
+    DERIVED = ("_search",)
+
     def __init__(self) -> None:
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._search.setFinestScale(0)

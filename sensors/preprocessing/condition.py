@@ -1,5 +1,6 @@
 """Whether a device that is sending can tell anything about its room."""
 
+import zlib
 from typing import Literal
 
 import cv2
@@ -37,10 +38,10 @@ class Sameness:
 
     def __init__(self, after_s: float) -> None:
         self._after_ns = after_s * SECOND_NS
-        self._last = np.empty(0)
+        self._checksum: int | None = None
         self._since_ns = 0
 
     def is_stuck(self, values: np.ndarray, t_ns: int) -> bool:
-        if not np.array_equal(values, self._last):
-            self._last, self._since_ns = values, t_ns
+        if (checksum := zlib.crc32(values.tobytes())) != self._checksum:
+            self._checksum, self._since_ns = checksum, t_ns
         return t_ns - self._since_ns >= self._after_ns

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import soxr
 
 from sensors.preprocessing.settings import SoundSettings
 from sensors.samples import SECOND_NS, Sound
@@ -20,44 +19,51 @@ class Hops:
 
 
 class MelStream:
-    """Gives the same spectrogram however the sound is cut into chunks."""
+    """Gives the same spectrogram however the sound is cut into chunks, and whatever its rate.
+
+    Nothing is resampled: a window of the same duration has its bins at the same frequencies.
+    """
+
+    DERIVED = ("_settings", "_filterbank", "_plan")
 
     def __init__(self, settings: SoundSettings, filterbank: np.ndarray) -> None:
         """`filterbank` is (bins, window / 2 + 1), with the band-pass folded in."""
-        self._settings = settings
-        used = np.flatnonzero(filterbank.any(0))
-        self._band = slice(used[0], used[-1] + 1)
-        self._filters = np.ascontiguousarray(filterbank[:, self._band].T)
-        self._window = np.hanning(settings.window_samples + 1)[:-1].astype(np.float32)
+        self._settings, self._filterbank = settings, filterbank
+        self._plan = _Plan(settings, filterbank, settings.rate_hz)
+        self._rate_hz = settings.rate_hz
         self._pending = np.empty(0, np.float32)
-        self._resampler: tuple[int, soxr.ResampleStream] | None = None
+        self._fraction = 0  # of a sample, in parts of the network's rate, for a hop that is no whole number
 
     def push(self, sound: Sound, captured_ns: int) -> Hops:
-        size, hop = self._settings.window_samples, self._settings.hop_samples
-        fresh, held_back = self._resampled(sound)
-        samples = np.concatenate([self._pending, fresh])
-        ends = np.arange(size, len(samples) + 1, hop)
-        self._pending = samples[len(ends) * hop :]
-        if len(ends):
-            frames = np.lib.stride_tricks.sliding_window_view(samples, size)[::hop]
-        else:
-            frames = np.empty((0, size), np.float32)
-        spectrum = np.fft.rfft(frames * self._window)[:, self._band]
-        age_ns = (len(samples) + held_back - ends) * SECOND_NS // self._settings.rate_hz
+        if sound.rate_hz != self._rate_hz:
+            self._rate_hz, self._pending, self._fraction = sound.rate_hz, self._pending[:0], 0
+        if sound.rate_hz != self._plan.rate_hz:
+            self._plan = _Plan(self._settings, self._filterbank, sound.rate_hz)
+        plan, parts, hop = self._plan, self._settings.rate_hz, self._settings.hop_samples * sound.rate_hz
+        samples, size = np.concatenate([self._pending, sound.samples]), len(plan.window)
+        starts = np.arange(self._fraction, (len(samples) - size + 1) * parts, hop) // parts
+        used, self._fraction = divmod(self._fraction + len(starts) * hop, parts)
+        self._pending = samples[used:]
+        frames = samples[starts[:, None] + plan.offsets]
+        spectrum = np.fft.rfft(frames * plan.window)[:, plan.band]
         return Hops(
-            times_ns=captured_ns + sound.duration_ns - age_ns,
-            mel=(spectrum.real**2 + spectrum.imag**2) @ self._filters,
-            rms=frames[:, -hop:].std(1),
+            times_ns=captured_ns
+            + (starts + size - len(samples) + len(sound.samples)) * SECOND_NS // sound.rate_hz,
+            mel=(spectrum.real**2 + spectrum.imag**2) @ plan.filters,
+            rms=frames[:, -(hop // parts) :].std(1),
         )
 
-    def _resampled(self, sound: Sound) -> tuple[np.ndarray, int]:
-        """Samples at the network's rate, and how many more the resampler is still holding."""
-        if sound.rate_hz == self._settings.rate_hz:
-            return sound.samples, 0
-        if self._resampler is None or self._resampler[0] != sound.rate_hz:
-            self._resampler = sound.rate_hz, soxr.ResampleStream(sound.rate_hz, self._settings.rate_hz, 1)
-        resampler = self._resampler[1]
-        return resampler.resample_chunk(sound.samples), round(resampler.delay())
+
+class _Plan:
+    """The window and the filters for one rate."""
+
+    def __init__(self, settings: SoundSettings, filterbank: np.ndarray, rate_hz: int) -> None:
+        size = round(settings.window_samples * rate_hz / settings.rate_hz)
+        used = np.flatnonzero(filterbank.any(0))
+        self.rate_hz, self.offsets = rate_hz, np.arange(size)
+        self.window = (np.hanning(size + 1)[:-1] * settings.window_samples / size).astype(np.float32)
+        self.band = slice(used[0], min(used[-1], size // 2) + 1)
+        self.filters = np.ascontiguousarray(filterbank[:, self.band].T)
 
 
 class Contrast:

@@ -14,7 +14,7 @@ def test_a_backlog_drops_old_frames_first_and_counts_them(monkeypatch):
         box.put(CAMERA, bytes([n]))
         box.put(MIC, bytes([n]))
     deliveries, _ = box.take(0)
-    assert [one.arrival_ns for one in deliveries] == sorted(one.arrival_ns for one in deliveries)
+    assert [one.t_ns for one in deliveries] == sorted(one.t_ns for one in deliveries)
     for kind, oldest in (("camera", 24), ("mic", 9)):
         kept = [one for one in deliveries if one.source.kind == kind]
         assert [one.payload[0] for one in kept] == list(range(oldest, 30))

@@ -15,7 +15,7 @@ from daemon.config.inputs import InputsConfig
 from fusionnet.evaluation.spans import changes
 from fusionnet.inference.pipeline import Pipeline
 from fusionnet.inference.settings import PipelineSettings
-from fusionnet.states import State
+from fusionnet.states import STATES
 from sensors.payloads.decoder import Decoder
 from sensors.payloads.envelope import PayloadError
 from sensors.payloads.format import NATIVE
@@ -52,7 +52,7 @@ def assert_same(found, expected, within_s):
 @pytest.fixture(scope="module")
 def expected(bundle):
     found = served(bundle, devices.native(ROWS))[0]
-    assert {state for _, state in found} == set(State)
+    assert {state for _, state in found} == set(STATES)
     return found
 
 
@@ -93,7 +93,7 @@ def test_unstamped_bursts_give_the_same_states_at_most_a_burst_later(bundle, exp
 
 def test_a_phone_that_leaves_gravity_out_still_works(bundle):
     found, health = served(bundle, devices.sensor_logger(ROWS, ("accelerometer", "gyroscope")))
-    assert ({state for _, state in found}, health["imu/a-d"].condition) == (set(State), "ok")
+    assert ({state for _, state in found}, health["imu/a-d"].condition) == (set(STATES), "ok")
 
 
 def test_phones_that_share_a_topic_are_told_apart(bundle, expected):
@@ -113,7 +113,7 @@ def test_phones_that_share_a_topic_are_told_apart(bundle, expected):
 def test_wrong_units_are_named_and_are_no_evidence(bundle, scale):
     rows = devices.motion([("stay", 12)]) * np.repeat(scale, 3)
     found, health = served(bundle, devices.native(rows))
-    assert (health["imu/a"].condition, found[-1][1]) == ("wrong-units", State.Idle)
+    assert (health["imu/a"].condition, found[-1][1]) == ("wrong-units", "Idle")
     assert "accel_unit" in health["imu/a"].last_error
 
 
@@ -134,7 +134,7 @@ def as_sent(sound, rate_hz, pack, topic="fusionnet/main/in/mic/a"):
 
 def test_one_sound_gives_the_same_states_in_every_format(bundle, sound):
     expected = served(bundle, as_sent(sound, 44_100, pcm))[0]
-    assert [state for _, state in expected] == list(State)
+    assert [state for _, state in expected] == STATES
     for rate_hz, channels in product((16_000, 44_100, 48_000), (1, 2)):
         messages = as_sent(
             sound, rate_hz, lambda x, c=channels, r=rate_hz: wav(1, c, r, 16, pcm(np.repeat(x, c)))

@@ -7,7 +7,7 @@ import pytest
 
 from daemon.mqtt.address import LOOPBACK, free_port
 from fusionnet.evaluation.spans import changes
-from fusionnet.states import State
+from fusionnet.states import STATES
 from sensors.payloads.jpeg import decode_frame, read_frame
 from sensors.payloads.sound import PcmFormat, read_sound
 from sensors.simulator.installation import simulate
@@ -36,7 +36,7 @@ def test_classify_prints_readings_with_a_scene(files, scene_weights):
     done = fusionnet("classify", *files)
     assert (done.returncode, done.stderr) == (0, "")
     readings = [json.loads(line) for line in done.stdout.splitlines()]
-    assert [state for _, state in changes(moments(readings))] == list(State)
+    assert [state for _, state in changes(moments(readings))] == STATES
     assert (readings[0]["t"], readings[-1]["scene"]) == (0, "art gallery")
     assert None not in readings[-1]["seen"].values()
 
@@ -45,7 +45,7 @@ def test_publish_plays_files_to_a_daemon(files, mosquitto, processes):
     processes.daemon("--broker", mosquitto.url)
     with Client(mosquitto.port) as client:
         assert fusionnet("publish", *files, "--broker", mosquitto.url, "--space", "salle à 2").returncode == 0
-        assert client.texts("salle à 2/state")[:4] == [state.name for state in State]
+        assert client.texts("salle à 2/state")[:4] == STATES
 
 
 def test_publish_simulates_a_script_on_the_embedded_broker(processes):
@@ -65,7 +65,7 @@ def test_the_demo_shows_all_four_states_even_when_its_usual_port_is_taken(proces
         eventually(lambda: "Active" in demo.output(), 60)
     demo.terminate()
     assert demo.wait(10) == 0
-    assert [line.split()[-1] for line in demo.output().splitlines()[1:5]] == [state.name for state in State]
+    assert [line.split()[-1] for line in demo.output().splitlines()[1:5]] == STATES
 
 
 def test_mistakes_give_one_line_and_no_traceback(tmp_path):

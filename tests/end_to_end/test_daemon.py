@@ -6,7 +6,7 @@ import pytest
 from daemon.mqtt.address import LOOPBACK, free_port
 from fusionnet.evaluation.spans import changes
 from fusionnet.offline import classify
-from fusionnet.states import State
+from fusionnet.states import STATES
 from sensors.simulator.installation import simulate
 from tests.support.live import Client, Mosquitto, eventually, is_listening
 from tests.support.made import imu, jpeg, moments
@@ -34,7 +34,7 @@ def test_live_states_equal_offline_ones(served, bundle):
     eventually(lambda: client.last("main/status") == "no-input")
     live = changes(moment for moment in moments(client.json("main/reading"), start_s) if moment[0] < 14)
     offline = changes((reading.t, reading.state) for reading in classify(messages, bundle))
-    assert [state for _, state in live] == [state for _, state in offline] == list(State)
+    assert [state for _, state in live] == [state for _, state in offline] == STATES
     assert [t for t, _ in live[1:]] == pytest.approx([t for t, _ in offline[1:]], abs=0.15)
     assert client.texts("main/state")[-5:] == ["Idle", "Exploratory", "Engaged", "Active", "Idle"]
     assert not any(any(device["dropped"].values()) for device in client.health()["devices"].values())

@@ -4,19 +4,17 @@ import json
 import subprocess
 
 from fusionnet.evaluation.spans import accuracy, changes
-from fusionnet.states import State
 from sensors.files.feed import read_files
+from sensors.files.labels import read_labels
 from tests.support.live import FUSIONNET, Client
-from tests.support.made import moments, read_spans
+from tests.support.made import moments
 
 
 def check(heard, data):
-    assert accuracy(heard, read_spans(data / "visitors/one-by-one.labels.csv")) >= 0.9
-    visits = "".join("." if state == State.Idle else str(state.value) for _, state in changes(heard)).split(
-        "."
-    )
+    assert accuracy(heard, read_labels(data / "visitors/one-by-one.labels.csv")) >= 0.9
+    visits = " ".join(state for _, state in changes(heard)).split("Idle")
     assert visits[0] == visits[-1] == ""
-    assert [visit[:2] for visit in visits[1:-1]] == [f"{State.Exploratory:d}{State.Engaged:d}"] * 6
+    assert [visit.split()[:2] for visit in visits[1:-1]] == [["Exploratory", "Engaged"]] * 6
 
 
 def test_through_classify(data):

@@ -18,12 +18,17 @@ def test_the_default_bundle_is_small_and_holds_no_pickle_or_source_path():
     [
         ("manifest.json", None, "no manifest.json"),
         ("manifest.json", lambda data: data[:20], "Invalid JSON"),
-        ("manifest.json", lambda data: data.replace(b'"format": 1', b'"format": 9'), "format 9; upgrade"),
+        ("manifest.json", lambda data: data.replace(b'"format": 2', b'"format": 9'), "format 9; upgrade"),
         ("weights.safetensors", lambda data: data[:5000], "damaged"),
         ("manifest.json", lambda data: data.replace(b'_per_s": 10', b'_per_s": 20'), "trained with"),
         ("weights.safetensors", None, "damaged"),
         ("preprocessing.safetensors", lambda data: data[:50], "damaged"),
         ("mic.onnx", lambda data: data[:50], "damaged"),
+        (
+            "weights.safetensors",
+            lambda data: data[:-9] + b"bit flips",
+            "weights.safetensors is missing or ch",
+        ),
         ("imu.onnx", None, "damaged"),
     ],
 )

@@ -7,7 +7,6 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from fusionnet.evaluation.spans import accuracy, changes, script_spans
-from fusionnet.states import State
 from sensors.feed import Message, mic_feed
 from sensors.samples import KINDS, Sound
 from sensors.simulator.installation import simulate
@@ -28,11 +27,11 @@ UNSTEADY = {
 def test_the_simulator_reaches_all_four_states(bundle, kinds, seed, request):
     moments = heard(bundle, simulate(VISIT, seed, kinds))
     for span in script_spans(VISIT):
-        assert span.state in between(moments, span.start_s, span.end_s), span
+        assert span.label in between(moments, span.start_s, span.end_s), span
     if reason := UNSTEADY.get((*kinds, seed)):
         request.applymarker(known_failure(reason))
     for span in script_spans(VISIT):
-        assert between(moments, span.start_s + 3, span.end_s - 0.5) == {span.state}, span
+        assert between(moments, span.start_s + 3, span.end_s - 0.5) == {span.label}, span
     assert len(changes(moments)) <= 7
 
 
@@ -45,13 +44,13 @@ def test_the_frame_rate_makes_little_difference(bundle, frames_per_s):
 @pytest.mark.parametrize("seed", [0, 1])
 def test_someone_who_keeps_walking_stays_exploratory(bundle, seed):
     moments = heard(bundle, simulate([("away", 2), ("walk", 25)], seed, ["camera"]))
-    assert between(moments, 4, 26) == {State.Exploratory}
+    assert between(moments, 4, 26) == {"Exploratory"}
 
 
 def test_a_visitor_who_freezes_for_minutes_stays_engaged(bundle):
     arrival = list(simulate([("away", 2), ("walk", 4), ("stay", 4)], kinds=["camera"]))
     frozen = [Message("camera", ms * MS, [ms * MS], arrival[-1].data) for ms in range(10_000, 300_000, 1000)]
-    assert between(heard(bundle, arrival + frozen), 9.5, 300) == {State.Engaged}
+    assert between(heard(bundle, arrival + frozen), 9.5, 300) == {"Engaged"}
 
 
 @pytest.mark.parametrize(("from_s", "gain"), [(0, 0), (3, 0), (3, 0.02)])
@@ -59,11 +58,11 @@ def test_a_dropout_in_the_sound_of_an_empty_room_wakes_nothing(bundle, from_s, g
     tone = 0.01 * room_tone(np.random.default_rng(0), 30 * 44_100, 44_100)
     tone[from_s * 44_100 :][:22_050] *= gain
     moments = heard(bundle, mic_feed(Sound(chunk, 44_100) for chunk in np.split(tone, 300)))
-    assert between(moments, 0, 30) == {State.Idle}
+    assert between(moments, 0, 30) == {"Idle"}
 
 
 @pytest.mark.parametrize("kind", ["mic", "imu"])
-@pytest.mark.parametrize(("activity", "state"), [("away", State.Idle), ("stay", State.Engaged)])
+@pytest.mark.parametrize(("activity", "state"), [("away", "Idle"), ("stay", "Engaged")])
 def test_minutes_of_one_thing_do_not_make_a_branch_drift(bundle, kind, activity, state):
     moments = heard(bundle, simulate([("away", 2), (activity, 150)], kinds=[kind]))
     assert between(moments, 5, 150) == {state}
@@ -90,4 +89,4 @@ def test_the_noise_floor_follows_a_machine_that_starts(bundle):
     tone[5 * 44_100 :] += 0.01 * room_tone(rng, 55 * 44_100, 44_100)
     tone[50 * 44_100 :] += 0.05 * voice(rng, 10 * 44_100, 44_100)
     moments = heard(bundle, mic_feed(Sound(chunk, 44_100) for chunk in np.split(tone, 600)))
-    assert (between(moments, 8, 50), between(moments, 53, 60)) == ({State.Idle}, {State.Engaged})
+    assert (between(moments, 8, 50), between(moments, 53, 60)) == ({"Idle"}, {"Engaged"})

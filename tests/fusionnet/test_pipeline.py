@@ -7,7 +7,7 @@ import pytest
 from fusionnet.evaluation.spans import changes
 from fusionnet.inference.pipeline import Pipeline
 from fusionnet.inference.settings import PipelineSettings
-from fusionnet.states import State
+from fusionnet.states import STATES
 from sensors.payloads.envelope import unwrap
 from sensors.simulator.installation import simulate
 from tests.support.made import MS, S, flash_clap_and_tap, imu, jpeg, pcm
@@ -73,7 +73,7 @@ def test_a_late_stream_loses_nothing_and_readings_keep_their_pace(bundle, visit,
     pipeline, readings = run(bundle, delayed + [delivery for delivery in visit if delivery[1] != late_kind])
     gaps_s = np.diff([reading.t for reading in readings])
     assert 0 < gaps_s.min() <= gaps_s.max() < 0.35
-    assert states(readings) == list(State)
+    assert states(readings) == STATES
     health = pipeline.health(14 * S)[f"{late_kind}/a"]
     assert health.lateness_ms > 200
     assert not any(health.dropped.values())
@@ -90,9 +90,7 @@ def test_motion_in_one_batch_a_second_gives_the_same_states(bundle, visit):
         )
         for second, group in batches
     ]
-    assert (
-        states(run(bundle, batched, after_ns=S)[1]) == states(run(bundle, of("imu", visit))[1]) == list(State)
-    )
+    assert states(run(bundle, batched, after_ns=S)[1]) == states(run(bundle, of("imu", visit))[1]) == STATES
 
 
 @pytest.mark.parametrize(
@@ -113,15 +111,15 @@ def test_a_camera_on_unix_time_and_an_imu_on_uptime_go_on_after_the_microphone_s
         if m.kind != "mic" or m.sent_ns < 3 * S
     ]
     _, readings = run(bundle, deliveries)
-    assert (states(readings), readings[-1].seen["mic"]) == (list(State), None)
+    assert (states(readings), readings[-1].seen["mic"]) == (STATES, None)
     assert readings[-1].seen["imu"] == pytest.approx(readings[-1].seen["camera"], abs=0.08)
 
 
 def test_a_sensor_that_stops_is_left_out_and_with_none_the_state_is_idle(bundle, visit):
     _, readings = run(bundle, [d for d in visit if d[1] != "mic" or d[0] < 5 * S], after_ns=3 * S)
     during = next(reading for reading in readings if reading.t > 10)
-    assert (during.state, during.seen["mic"], during.loudness) == (State.Engaged, None, 0)
-    assert (readings[-1].state, readings[-1].confidence, readings[-1].has_input) == (State.Idle, 0, False)
+    assert (during.state, during.seen["mic"], during.loudness) == ("Engaged", None, 0)
+    assert (readings[-1].state, readings[-1].confidence, readings[-1].has_input) == ("Idle", 0, False)
 
 
 def test_bad_payloads_among_good_ones_are_counted_and_change_nothing(bundle, visit):
@@ -131,7 +129,7 @@ def test_bad_payloads_among_good_ones_are_counted_and_change_nothing(bundle, vis
     assert sum(health.dropped["malformed"] for health in pipeline.health(14 * S).values()) == len(bad)
 
 
-@pytest.mark.parametrize(("dark_s", "then"), [(8, State.Engaged), (60, State.Idle)])
+@pytest.mark.parametrize(("dark_s", "then"), [(8, "Engaged"), (60, "Idle")])
 def test_a_short_blackout_holds_the_state_and_no_blackout_is_learned(bundle, visit, dark_s, then):
     lit = [delivery for delivery in of("camera", visit) if delivery[0] < 10 * S]
     visitor, empty = (unwrap(delivery[3])[1] for delivery in (lit[-1], lit[0]))
@@ -140,8 +138,8 @@ def test_a_short_blackout_holds_the_state_and_no_blackout_is_learned(bundle, vis
         bundle, lit + [(10 * S + n * 100 * MS, "camera", "a", data) for n, data in enumerate(after)]
     )
     found = [next(r for r in readings if r.t >= 10 + dark_s + since_s) for since_s in (-0.2, 4.8, 7.8)]
-    assert [reading.state for reading in found] == [then, State.Engaged, State.Idle]
-    assert (found[0].has_input, found[0].confidence > 0) == (True, then == State.Engaged)
+    assert [reading.state for reading in found] == [then, "Engaged", "Idle"]
+    assert (found[0].has_input, found[0].confidence > 0) == (True, then == "Engaged")
     assert pipeline.health(0)["camera/a"].condition == "ok"
     assert run(bundle, [(0, "camera", "a", jpeg(2))])[0].health(0)["camera/a"].condition == "dark"
 
@@ -160,10 +158,10 @@ def test_a_camera_whose_frames_stop_decoding_is_left_out(bundle, visit):
 @pytest.mark.parametrize("kind", ["camera", "mic", "imu"])
 def test_an_idle_device_never_outvotes_a_lively_one_of_its_kind(bundle, visit, kind):
     idle = [(m.sent_ns, kind, "idle", m.payload()) for m in simulate([("away", 14)], kinds=[kind])]
-    assert states(run(bundle, idle + of(kind, visit))[1]) == list(State)
+    assert states(run(bundle, idle + of(kind, visit))[1]) == STATES
 
 
-@pytest.mark.parametrize(("sound_alone", "expected"), [(False, [State.Idle]), (True, list(State))])
+@pytest.mark.parametrize(("sound_alone", "expected"), [(False, ["Idle"]), (True, STATES)])
 def test_sound_cannot_leave_idle_in_an_empty_room_unless_allowed(bundle, visit, sound_alone, expected):
     empty = [(m.sent_ns, "camera", "a", m.payload()) for m in simulate([("away", 14)], kinds=["camera"])]
     assert states(run(bundle, empty + of("mic", visit), sound_alone=sound_alone)[1]) == expected
@@ -176,7 +174,7 @@ def test_a_flood_of_device_names_is_bounded_and_spares_known_devices(bundle, vis
     assert len(pipeline.health(14 * S)) == 4
     assert pipeline.health(14 * S)["camera/paused"].messages == 3
     assert "limit of 4" in pipeline.refused.last_error
-    assert states(readings) == list(State)
+    assert states(readings) == STATES
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from fusionnet.evaluation.spans import changes
 from fusionnet.inference.pipeline import Pipeline
 from fusionnet.inference.settings import PipelineSettings, Region
 from fusionnet.offline import classify
-from fusionnet.states import State
+from fusionnet.states import STATES
 from sensors.feed import merged, mic_feed
 from sensors.files.audio import read_sounds
 from sensors.files.feed import read_files
@@ -22,7 +22,7 @@ from tests.support.footage import EMPTY, STANDING, between, filmed, grainy, hear
 from tests.support.made import MS
 from tests.support.needs import known_failure
 
-IDLE, EXPLORATORY, ENGAGED, ACTIVE = State
+IDLE, EXPLORATORY, ENGAGED, ACTIVE = STATES
 WALL = (0.18, 0.05, 0.38, 0.62)
 LIGHTS = [footage.colour_fades, footage.flashes, footage.projection, footage.dim, footage.infrared]
 

@@ -170,6 +170,11 @@ def test_bad_sound_is_explained(payload, cause):
         read_sound(payload, PcmFormat())
 
 
+def test_eight_bit_sound_shifted_up_to_sixteen_is_no_i2s_word():
+    shifted = (TONE * 127).astype("<i2") << 8
+    np.testing.assert_array_equal(read_sound(shifted.tobytes(), PcmFormat()).samples, shifted / 32768)
+
+
 def test_imu_samples_come_alone_or_in_batches():
     assert read_motion(imu(gz=1.5))[0] is None
     assert read_motion(imu(gz=1.5))[1][0].axes == (0, 0, 9.81, 0, 0, 1.5)

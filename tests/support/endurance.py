@@ -5,7 +5,7 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from fusionnet.inference.senses import softmax
+from fusionnet.model.graph import softmax
 from fusionnet.offline import classify
 from sensors.simulator.installation import simulate
 from sensors.simulator.script import VISIT

@@ -1,6 +1,5 @@
 """Small inputs that the tests make for themselves."""
 
-import csv
 import json
 import struct
 import wave
@@ -8,8 +7,6 @@ import wave
 import av
 import numpy as np
 
-from fusionnet.evaluation.spans import Span
-from fusionnet.states import State
 from sensors.payloads.envelope import stamped
 from sensors.payloads.jpeg import encode_frame
 
@@ -55,16 +52,9 @@ def write_video(path, pictures, frames_per_s=10, start_s=0):
     return path
 
 
-def read_spans(path):
-    with path.open() as file:
-        return [
-            Span(float(row["start"]), float(row["end"]), State[row["label"]]) for row in csv.DictReader(file)
-        ]
-
-
 def moments(readings, start_s=0.0):
     """From readings as JSON."""
-    return [(reading["t"] - start_s, State[reading["state"]]) for reading in readings]
+    return [(reading["t"] - start_s, reading["state"]) for reading in readings]
 
 
 def flash_clap_and_tap(lags_ns):

@@ -63,7 +63,7 @@ def _batch(rng: np.random.Generator, props: Props, settings: CameraSettings) -> 
 
 
 def _logits(cnn: CameraCnn, pictures: Tensor) -> tuple[Tensor, Tensor]:
-    person, look = cnn(pictures)
+    person, look, _ = cnn(pictures)
     distance = 1 - (look[0 : 2 * PAIRS : 2] * look[1 : 2 * PAIRS : 2]).sum(1)
     return person, _SHARPNESS * (distance - CHANGED_DISTANCE)
 

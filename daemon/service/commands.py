@@ -1,0 +1,86 @@
+"""Carries out what the operator publishes under `cmd/`."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from pydantic import ValidationError
+
+from daemon.errors import SetupError
+from daemon.record.sender import Sender
+from daemon.record.wire import Request
+from daemon.service.choices import Choices
+from daemon.service.worker import Worker
+from fusionnet.errors import BundleError
+from sensors.recordings.labels import LabelError, read_mark
+
+log = logging.getLogger(__name__)
+
+MAX_BYTES, _MOST_WAITING = 1000, 8
+
+
+class Commands:
+    def __init__(
+        self,
+        worker: Worker,
+        choices: Choices,
+        sender: Sender,
+        on_reply: Callable[[str, dict[str, object]], None],
+    ) -> None:
+        self._worker, self._choices, self._sender, self._on_reply = worker, choices, sender, on_reply
+        self._changes: asyncio.Queue[tuple[str, str, bytes]] = asyncio.Queue(_MOST_WAITING)
+
+    def receive(self, space: str, name: str, payload: bytes) -> None:
+        try:
+            if len(payload) > MAX_BYTES:
+                raise SetupError(f"a command is at most {MAX_BYTES} bytes")
+            match name:
+                case "label":
+                    self._reply(space, name, payload, self._label(space, read_mark(payload)))
+                case "record":
+                    self._sender.request(space, Request.model_validate_json(payload))
+                case "model" | "back":
+                    self._changes.put_nowait((space, name, payload))
+                case _:
+                    raise SetupError("the commands are label, model and back")
+        except ValidationError:
+            self._reply(
+                space,
+                name,
+                payload,
+                "this command is for `fusionnet record`, which writes the file",
+                ok=False,
+            )
+        except asyncio.QueueFull:
+            self._reply(space, name, payload, "too many changes of model are waiting", ok=False)
+        except (SetupError, LabelError) as error:
+            self._reply(space, name, payload, str(error), ok=False)
+
+    async def run(self) -> None:
+        """Models are loaded and tried beside the inference thread, one at a time."""
+        while True:
+            space, name, payload = await self._changes.get()
+            try:
+                if name == "back":
+                    bundle = await asyncio.to_thread(self._choices.go_back, space)
+                else:
+                    bundle = await asyncio.to_thread(self._choices.choose, space, _text(payload).strip())
+            except (SetupError, BundleError) as error:
+                self._reply(space, name, payload, f"{space} keeps its model: {error}", ok=False)
+            else:
+                self._worker.use(space, bundle)
+                log.info("%s", text := f"{space} now uses {bundle.folder.name}: {', '.join(bundle.states)}")
+                self._reply(space, name, payload, text)
+
+    def _label(self, space: str, label: str) -> str:
+        if not self._sender.is_recording(space):
+            raise SetupError(f"{space} is not being recorded; start `fusionnet record` first")
+        self._worker.label(space, label)
+        return f"labelling as {label}" if label else "not labelling"
+
+    def _reply(self, space: str, name: str, payload: bytes, text: str, ok: bool = True) -> None:
+        self._on_reply(space, {"to": [name[:100], _text(payload[:MAX_BYTES])], "ok": ok, "text": text})
+
+
+def _text(payload: bytes) -> str:
+    return payload.decode(errors="replace")

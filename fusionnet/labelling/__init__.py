@@ -1,0 +1,1 @@
+"""Helps with labels: proposes them, and compares and merges two people's."""

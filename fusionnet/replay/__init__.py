@@ -1,0 +1,1 @@
+"""Makes, plays and cuts recordings."""

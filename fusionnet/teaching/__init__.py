@@ -1,0 +1,1 @@
+"""Teaches new states from labelled recordings."""

@@ -1,0 +1,1 @@
+"""Teaching by gradient descent. Needs the `train` extra."""

@@ -1,0 +1,1 @@
+"""For tests of an artwork or of a model: no broker, no network and no torch."""

@@ -1,0 +1,1 @@
+"""Recordings: what one space was sent and told, in an MCAP file."""
