@@ -1,20 +1,16 @@
 """Accuracy from a microphone or an IMU alone, on real recordings."""
 
-import io
-import zipfile
 from itertools import islice
 
 import numpy as np
-from scipy.io import loadmat
 
 from benchmarks.report import has, shares
+from benchmarks.teaching_sets import HAPT_TEST_USERS, hapt_runs, utd_motion
 from sensors.feed import imu_feed
 from sensors.files.feed import read_files
-from sensors.units import GRAVITY_MPS2
 from tests.support.footage import between, heard
 from tests.support.made import MS
 
-HAPT_TEST_USERS = (2, 4, 9, 10, 12, 13, 18, 20, 24)
 HAPT_GROUPS = {"walking, stairs included": (1, 2, 3), "sitting, standing, lying": (4, 5, 6)}
 UTD_GROUPS = {"boxing": (13,), "drawing": (8, 9, 10, 11)}
 SETTLE_S = 2
@@ -35,22 +31,11 @@ def sounds(bundle, data):
 
 def waist(bundle, data, users=HAPT_TEST_USERS):
     found = {group: [] for group in HAPT_GROUPS}
-    with zipfile.ZipFile(data / "uci-hapt.zip") as archive:
-
-        def table(name):
-            return np.loadtxt(
-                io.BytesIO(archive.read(next(n for n in archive.namelist() if n.endswith(f"/{name}"))))
-            )
-
-        labels = table("labels.txt").astype(int)
-        for run, user in sorted({(run, user) for run, user in labels[:, :2] if user in users}):
-            name = f"exp{run:02}_user{user:02}.txt"
-            moments = heard(
-                bundle, _at_50_hz(np.hstack([table(f"acc_{name}") * GRAVITY_MPS2, table(f"gyro_{name}")]))
-            )
-            for group, activities in HAPT_GROUPS.items():
-                for start, end in labels[(labels[:, 0] == run) & np.isin(labels[:, 2], activities), 3:] / 50:
-                    found[group] += [state for t, state in moments if start + 1 <= t < end]
+    for _, user, rows, activities in hapt_runs(data):
+        moments = heard(bundle, _at_50_hz(rows)) if user in users else []
+        for group, numbers in HAPT_GROUPS.items():
+            for start, end in (times for number, *times in activities if number in numbers):
+                found[group] += [state for t, state in moments if start + 1 <= t < end]
     for group, states in found.items():
         yield f"real, HAPT {group}: {shares(states)}"
 
@@ -66,6 +51,6 @@ def wrist(bundle, data, subjects=(2, 4, 6, 8)):
         paths = [
             path for a in actions for s in subjects for path in folder.glob(f"a{a}_s{s}_t*_inertial.mat")
         ]
-        trials = [loadmat(path)["d_iner"] * np.repeat([GRAVITY_MPS2, np.pi / 180], 3) for path in paths]
+        trials = list(map(utd_motion, paths))
         active = sum("Active" in between(heard(bundle, _at_50_hz(rows)), 0, np.inf) for rows in trials)
         yield f"real, UTD-MHAD {group}: Active in {active} of {len(trials)} trials"

@@ -8,6 +8,7 @@ from daemon.mqtt.mosquitto import find_program
 from fusionnet.model.bundle import Bundle
 from tests.support.live import Mosquitto, Processes
 from tests.support.needs import need
+from tests.support.recorded import ROUND, cli, write_visit
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -42,6 +43,22 @@ def scene_weights():
     found = try_to_load_from_cache(hub.REPOSITORY, hub.FILE, revision=hub.REVISION)
     need(isinstance(found, str), "the scene model is not downloaded; run `fusionnet models fetch`")
     return Path(found)
+
+
+@pytest.fixture(scope="session")
+def taught(tmp_path_factory):
+    """A folder with two labelled visits, and a model that was taught from the first."""
+    folder = tmp_path_factory.mktemp("taught")
+    for seed, name in enumerate(("day", "later")):
+        write_visit(
+            folder / f"{name}.mcap", ROUND * (2 - seed), seed=seed, size_px=(320, 180), frames_per_s=10
+        )
+    (folder / "site.toml").write_text('installation.folder = "installation"')
+    told = cli(
+        "train", folder / "day.mcap", "--out", folder / "model", "--config", folder / "site.toml", "--json"
+    )
+    (folder / "told.json").write_text(told)
+    return folder
 
 
 @pytest.fixture

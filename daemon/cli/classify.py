@@ -39,8 +39,8 @@ def classify(
 ) -> None:
     """Print the readings for a recording or for files, as JSON Lines.
 
-    The files start together, and t is in seconds from there. A recording has its own model and settings, unless
-    --model or --config names others.
+    The files start together, and t is in seconds from there. A recording has its own model and
+    settings, unless --model or --config names others.
     """
     if bool(recording) == bool(video or audio or imu):
         raise click.UsageError("give a recording, or at least one of --video, --audio and --imu")

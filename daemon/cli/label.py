@@ -110,6 +110,7 @@ def show(path: Path, out: Path | None, audacity: bool, force: bool) -> None:
 def live(space: str, broker: str | None, port: int | None, config_path: Path | None) -> None:
     """Label what is being recorded: type a state and press Enter. An empty line ends the label."""
     import asyncio
+    import sys
 
     from daemon.config.load import load_config
     from daemon.errors import SetupError
@@ -120,12 +121,12 @@ def live(space: str, broker: str | None, port: int | None, config_path: Path | N
         False,
     )
     try:
-        for line in click.get_text_stream("stdin"):
+        for line in sys.stdin:
             try:
                 click.echo(asyncio.run(command(config, space, "label", line.strip())))
                 is_labelling = bool(line.strip())
             except SetupError as error:
-                if not click.get_text_stream("stdin").isatty():
+                if not sys.stdin.isatty():
                     raise
                 click.echo(error, err=True)
     finally:
@@ -181,14 +182,12 @@ def compare(first: Path, second: Path) -> None:
         click.echo("No moment has a label in both.")
     else:
         kappa = "undefined, since there is one label" if found.kappa is None else f"{found.kappa:.3f}"
-        click.echo(
-            f"They agree on {found.agreed:.1%} of the {found.both_s:.1f} s that both label. Cohen's kappa is {kappa}."
-        )
+        click.echo(f"They agree on {found.agreed:.1%} of the {found.both_s:.1f} s that both label.")
+        click.echo(f"Cohen's kappa is {kappa}.")
     for one in overlays:
         if one.first != one.second:
-            click.echo(
-                f"{one.start_s:9.2f} to {one.end_s:9.2f} s  {one.first or '(none)'} | {one.second or '(none)'}"
-            )
+            sides = " | ".join(side or "(none)" for side in (one.first, one.second))
+            click.echo(f"{one.start_s:9.2f} to {one.end_s:9.2f} s  {sides}")
 
 
 @label.command(epilog="Example: fusionnet label merge mine.csv yours.txt --out agreed.csv")

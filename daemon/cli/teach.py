@@ -163,17 +163,14 @@ def _told(outcome: "Outcome", out: Path) -> Iterator[str]:
     if not scores:
         yield "Nothing was held out, so there is no score."
     else:
-        yield f"Accuracy {scores.settled.accuracy:.1%} on {scores.labelled_s:.0f} s that it did not see: {outcome.split.by}."
-    counts, width = scores and scores.settled.confusion, max(map(len, about.states))
-    for index, state in enumerate(about.states):
-        right = (
-            f", {counts[index, index] / counts[index].sum():.0%} right"
-            if counts is not None and counts[index].any()
-            else ""
-        )
+        unseen = f"{scores.labelled_s:.0f} s that it did not see ({outcome.split.by})"
+        yield f"Accuracy {scores.settled.accuracy:.1%} on {unseen}."
+    own, width = scores.settled.per_class() if scores else {}, max(map(len, about.states))
+    for state in about.states:
+        right = f", {own[state]['sensitivity']:.0%} right" if state in own else ""
         yield f"  {state:{width}}  {taught[state]:.0f} s taught{right}"
     if scores and not outcome.split.is_separate:
-        yield "That is the same light and the same people. For a truer score, record again later and give that as --test."
+        yield "That has the same light and people. For a truer score, record again and give it as --test."
 
 
 @click.command(epilog="Example: fusionnet evaluate evening.mcap --model bows --out report.html")

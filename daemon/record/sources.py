@@ -1,4 +1,4 @@
-"""Where a recorder gets its events: from the space's daemon, or from a pipeline of its own if there is none."""
+"""Where a recorder gets its events: from the daemon, or from a pipeline of its own if there is none."""
 
 import asyncio
 import logging
@@ -110,12 +110,9 @@ class FromInputs:
 
         async def listen(client: aiomqtt.Client) -> None:
             await subscribe(client, without_covered([*router.subscriptions, labels]))
-            if not self._has_begun:
-                self._has_begun = True
-                self._worker.tape(self._space, self._tape, on=True)
+            self._worker.tape(self._space, self._tape, on=True)
             await until_lost(client)
 
-        self._has_begun = False
         async with AsyncExitStack() as stack:
             for one in self._inputs.udp:
                 with suppress(SetupError):  # a daemon that serves other spaces has the port

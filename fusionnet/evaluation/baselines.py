@@ -1,8 +1,8 @@
 """Other models, taught on the same moments as a lesson, to compare it with."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
-from importlib.util import find_spec
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -47,7 +47,7 @@ def random_forest(examples: Sequence[Example], about: About) -> Predictor:
 def baselines() -> dict[str, Baseline | None]:
     """None for one that needs the `train` extra."""
     found: dict[str, Baseline | None] = dict.fromkeys(VARIANTS)
-    if find_spec("torch"):
+    with suppress(ModuleNotFoundError):
         from fusionnet.teaching.deep.variants import fit_variant
 
         found = {name: partial(fit_variant, name.split()[0]) for name in VARIANTS}

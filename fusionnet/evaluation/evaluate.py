@@ -75,7 +75,7 @@ def evaluate(
     recordings: Sequence[Recording], bundle: Bundle, cache: Path, compare: bool = True
 ) -> Evaluation:
     about = bundle.manifest.lesson
-    given = labelled(recordings, about and about.rest)
+    given = labelled(recordings, about.rest if about else None)
     if unknown := sorted(seconds_of(given).keys() - set(bundle.states)):
         raise LessonError(
             f"the label {unknown[0]!r} is no state of the model {bundle.identity.name!r}, which has "

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
+from pathlib import Path
 from typing import Any
 
 from fusionnet.evaluation import charts
@@ -34,14 +35,12 @@ _FIGURES = {
 }
 _COMPARED = ("accuracy", "f1", "mcc", "auc", "spans_right", "react_s", "false_changes_per_hour", "training_s")
 _MOST_TIMELINES = 12
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1c2126; background: #fff; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
-h2 { margin-top: 2.2rem } h1, h3, th { overflow-wrap: anywhere } svg { max-width: 100%; height: auto }
-.row { display: flex; flex-wrap: wrap; gap: 0 3rem; align-items: start } .table { overflow-x: auto }
-table { border-collapse: collapse; margin-bottom: 1rem } th, td { padding: .25rem .7rem; border-bottom: 1px solid #e1e5e9 }
-td, thead th { text-align: right; font-variant-numeric: tabular-nums } td { white-space: nowrap }
-tbody th { text-align: left; font-weight: 400; min-width: 7rem } thead th { overflow-wrap: normal } td[colspan] { text-align: left; color: #5a636c }
-"""
+_STYLE = Path(__file__).with_suffix(".css")
+_METHOD = (
+    "A reading counts from {:g} s into its span, or else if it is the span's last. Precision, sensitivity, "
+    "specificity, F1 and AUC are means over the states. MAE, MSE and RMSE are of the probabilities."
+)
+_BARS = "Wide grey bars are the labels that were scored, and thin blue ones are what the model said."
 
 
 def _shown(figures: Mapping[str, Any], name: str) -> str:
@@ -94,8 +93,7 @@ def _by_row(rows: Mapping[str, Any], names: Sequence[str]) -> str:
 def _sections(found: Evaluation) -> Iterator[str]:
     figures: dict[str, Any] = found.figures()
     guesses, about, names = found.scores.settled, found.bundle.manifest.lesson, list(_FIGURES)
-    yield f"<p>{escape(_basis(found))} A reading counts from {found.settle_s:g} s into its span, or else if it is the span's last."
-    yield " Precision, sensitivity, specificity, F1 and AUC are means over the states. MAE, MSE and RMSE are of the probabilities.</p>"
+    yield f"<p>{escape(_basis(found))} {_METHOD.format(found.settle_s)}</p>"
     tables = (
         _table([], ((_FIGURES[n][0], [_shown(figures, n)]) for n in half))
         for half in (names[:11], names[11:])
@@ -114,17 +112,17 @@ def _sections(found: Evaluation) -> Iterator[str]:
         yield charts.learning(about.curve, unit)
     lines = [(index, line) for index, line in sorted(found.replay.timelines.items()) if len(line.times_s)]
     first = f" These are the first {_MOST_TIMELINES} recordings." * (len(lines) > _MOST_TIMELINES)
-    yield f"<h2>Timeline</h2><p>Wide grey bars are the labels that were scored, and thin blue ones what the model said.{first}</p>"
+    yield f"<h2>Timeline</h2><p>{_BARS}{first}</p>"
     for index, line in lines[:_MOST_TIMELINES]:
         spans = [part.span for part in found.parts if part.recording == index]
-        yield f"<h3>{escape(found.recordings[index].path.name)}</h3>{charts.timeline(line, spans, guesses.classes)}"
+        yield f"<h3>{escape(found.recordings[index].path.name)}</h3>"
+        yield charts.timeline(line, spans, guesses.classes)
 
 
 def page(found: Evaluation) -> str:
     title = escape(f"Evaluation of {found.bundle.identity.name}")
-    return (
-        '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-        f"<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>\n"
-        + "\n".join(_sections(found))
-        + "</html>\n"
+    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    head += f"<title>{title}</title><style>{_STYLE.read_text()}</style>"
+    return "\n".join(
+        ['<!doctype html><html lang="en">', head, f"<h1>{title}</h1>", *_sections(found), "</html>\n"]
     )

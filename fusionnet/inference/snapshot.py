@@ -53,7 +53,7 @@ def capture(parts: dict[str, Any], rough: bool = False) -> bytes:
                     rough
                     and value.dtype == np.float32
                     and value.size >= _ROUGH_FROM
-                    and abs(value).max() < 1e4
+                    and np.abs(value).max() < 1e4
                 )
                 arrays[name := str(len(arrays))] = np.array(value, np.float16 if shrink else None, order="C")
                 return {"array": name, "type": value.dtype.name, "scalar": isinstance(value, np.generic)}

@@ -19,7 +19,8 @@ def mel_filters(band_hz: tuple[float, float], sound: SoundSettings) -> np.ndarra
     bins_hz = np.fft.rfftfreq(sound.window_samples, 1 / sound.rate_hz)
     edges_hz = np.geomspace(700 + band_hz[0], 700 + band_hz[1], MEL_BINS + 2)[:, None] - 700
     widths_hz, apart_hz = np.maximum(np.diff(edges_hz, axis=0), bins_hz[1]), bins_hz - edges_hz[1:-1]
-    return np.minimum(1 + apart_hz / widths_hz[:-1], 1 - apart_hz / widths_hz[1:]).clip(0).astype(np.float32)
+    slopes = np.minimum(1 + apart_hz / widths_hz[:-1], 1 - apart_hz / widths_hz[1:])
+    return np.asarray(slopes.clip(0), np.float32)
 
 
 def _wavelet(period: float) -> np.ndarray:

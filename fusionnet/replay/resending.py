@@ -21,7 +21,7 @@ _MOST_DEVICES = 256
 
 
 def resent(recording: Recording, speed: float = 1.0) -> Iterator[Message]:
-    """Whatever its format and its clock were, each is native, and is as late as it was. Bad ones are left out."""
+    """Each is native, whatever its format and clock were, and as late as it was. Bad ones are left out."""
     skipped_ns = last_ns = recording.start_ns
     for event in recording.events():
         if isinstance(event, Start):

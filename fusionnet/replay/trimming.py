@@ -28,7 +28,7 @@ _RATE_HZ, _QUALITY = 16_000, 75
 def trimmed(
     recording: Recording, start_s: float, end_s: float | None, models: Models, shrink: bool
 ) -> Iterator[Event]:
-    """The part begins with all that the pipeline knew by then, so it gives the readings that the whole did."""
+    """The part begins with all that the pipeline knew by then, so its readings are those of the whole."""
     start_ns = recording.start_ns + round(start_s * SECOND_NS)
 
     def events() -> Iterator[Event]:

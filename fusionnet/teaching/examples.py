@@ -43,7 +43,7 @@ class Material:
     window_s: float
 
     def examples(self, steps: int, late: float = LATE, most: int = MOST_EXAMPLES) -> list[Example]:
-        """Evenly over each state's time and in its order, with none whose window reaches into held-out time."""
+        """Evenly over each state's time, in order. No window reaches into held-out time."""
         folds, held_out = (
             _Finder(parts) for parts in (divided(self.split.taught, [1] * FOLDS), [self.split.held_out])
         )

@@ -43,10 +43,9 @@ class Run:
     def at(self, t_s: float) -> Reading:
         """The newest reading at that time."""
         __tracebackhide__ = True
-        if not self.readings or not 0 <= t_s <= self.readings[-1].t + 1:
-            raise AssertionError(
-                f"there is no reading at {t_s:g} s; the last is at {max([0, *(r.t for r in self.readings)]):.1f} s"
-            )
+        end_s = self.readings[-1].t if self.readings else 0
+        if not self.readings or not 0 <= t_s <= end_s + 1:
+            raise AssertionError(f"there is no reading at {t_s:g} s; they end at {end_s:.1f} s")
         return self.readings[max(bisect_right(self.readings, t_s, key=attrgetter("t")) - 1, 0)]
 
     def assert_state(self, state: str, *, at: float, within: float = 0.0) -> None:
@@ -63,7 +62,7 @@ class Run:
     def assert_changes(
         self, *expected: str | tuple[float, str], within: float = 1.0, ignore_under: float = 0.0
     ) -> None:
-        """The whole sequence of states. One that is given as (time, state) must begin `within` seconds of it."""
+        """The whole sequence. A state that is given as (time, state) must begin `within` seconds of it."""
         __tracebackhide__ = True
         found = self.changes(ignore_under)
         wanted = [(None, one) if isinstance(one, str) else one for one in expected]
@@ -90,13 +89,15 @@ class Run:
 
 class Audience:
     def __init__(self) -> None:
-        self._models = cache(lambda model: Models(model and Path(model)))
+        self._models = cache(Models)
 
     def replay(
         self, recording: AnyPath, *, model: AnyPath | None = None, sensors: Collection[Kind] = KINDS
     ) -> Run:
         opened = Recording(Path(recording))
-        readings = Player(opened, self._models(model), kinds=_checked(sensors)).from_start()
+        readings = Player(
+            opened, self._models(Path(model) if model else None), kinds=_checked(sensors)
+        ).from_start()
         return Run(sorted(readings, key=attrgetter("t")), opened.survey.spans)
 
     def simulate(
@@ -105,7 +106,9 @@ class Audience:
         """`script` is as in `away:3,walk:5,stay:10,dance:5`."""
         parsed = parse_script(script)
         messages = simulate(parsed, seed, _checked(sensors))
-        return Run(list(classify(messages, self._models(model)(None))), script_spans(parsed))
+        return Run(
+            list(classify(messages, self._models(Path(model) if model else None)(None))), script_spans(parsed)
+        )
 
 
 def _checked(sensors: Collection[Kind]) -> Sequence[Kind]:

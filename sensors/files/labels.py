@@ -62,8 +62,10 @@ def _spans(lines: list[str]) -> Iterator[Span]:
     first, separator, columns, header = _layout(lines)
     # Audacity quotes nothing, and writes a label's frequencies on a line that starts with a backslash.
     is_audacity = separator == "\t" and not header
-    quoting = csv.QUOTE_NONE if is_audacity and not lines[first].startswith('"') else csv.QUOTE_MINIMAL
-    reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True, quoting=quoting)
+    is_bare = is_audacity and not lines[first].startswith('"')
+    reader = csv.reader(
+        lines[first:], delimiter=separator, skipinitialspace=True, quotechar=None if is_bare else '"'
+    )
     width, last_line = len(header) or len(_NAMES), 0
     for row in reader:
         cells, line, last_line = [cell.strip() for cell in row], first + last_line + 1, reader.line_num

@@ -51,7 +51,7 @@ def vary_sound(rng: np.random.Generator, steps: Steps) -> Steps:
         """(steps, hops, ..., bins)."""
         rows, bins = blocks.reshape(-1, *blocks.shape[2:]), blocks.shape[-1]
         rows = rows[(np.arange(len(rows)) - hops).clip(0)]
-        return rows[..., (np.arange(bins) + round(pitch * bins)).clip(0, bins - 1)].reshape(blocks.shape)
+        return np.reshape(rows[..., (np.arange(bins) + round(pitch * bins)).clip(0, bins - 1)], blocks.shape)
 
     contrast, mel = moved(steps.branch.swapaxes(1, 2)).swapaxes(1, 2), moved(steps.detail)
     noise = mel.mean() * 10 ** rng.uniform(-6, -2.5) * rng.standard_gamma(4, mel.shape, np.float32) / 4
