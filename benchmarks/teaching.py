@@ -17,8 +17,9 @@ import psutil
 from benchmarks import teaching_sets
 from benchmarks.report import has
 from daemon.mqtt.address import free_port
-from sensors.feed import in_turn
+from sensors.feed import camera_feed, in_turn
 from sensors.files.labels import read_labels
+from sensors.files.video import read_pictures
 from sensors.simulator.installation import simulate
 from tests.support.live import FUSIONNET, Client, Processes, eventually
 from tests.support.recorded import write_visit
@@ -106,6 +107,24 @@ def utd(data, work):
     yield f"real, UTD-MHAD: fused {found['spans_right']:.1%} of {found['spans']} trials; {others}"
 
 
+def footage(data, work):
+    """The first four visitors are taught, and the last two scored: as they are, and dimmed."""
+    video, cut_s = data / "visitors/one-by-one.mp4", 87.3
+    spans = read_labels(video.with_suffix(".labels.csv"))
+    for name, light in (("day", 1), ("dim", 0.25)):
+        pictures = ((t_ns, (light * picture).astype(np.uint8)) for t_ns, picture in read_pictures(video))
+        write_visit(work / f"{name}.mcap", None, camera_feed(pictures), spans=spans)
+        run("trim", work / f"{name}.mcap", "--start", cut_s, "--fresh", "--out", work / f"late-{name}.mcap")
+    run("trim", work / "day.mcap", "--end", cut_s, "--out", work / "early.mcap")
+    run("train", work / "early.mcap", "--hold-out", 0, "--out", work / "model")
+    for name in ("day", "dim"):
+        found = json.loads(
+            run("evaluate", work / f"late-{name}.mcap", "--model", work / "model", "--json", "--no-compare")
+        )
+        shares = ", ".join(f"{key} {found[key]:.1%}" for key in ("accuracy", "every_reading", "unfamiliar"))
+        yield f"real, one-by-one, {name}: {shares}; reacts in {found['react_s']:.1f} s"
+
+
 def five_minutes(_, work):
     path = write_visit(work / "five.mcap", FIVE_MINUTES, size_px=(1280, 720), frames_per_s=30)
     with Processes(work) as processes:
@@ -145,7 +164,7 @@ def _peak_mb(process):
     return peak / 1e6
 
 
-PARTS = {part.__name__: part for part in (five_minutes, hapt, esc, utd, an_hour)}
+PARTS = {part.__name__: part for part in (five_minutes, footage, hapt, esc, utd, an_hour)}
 
 
 @click.command()

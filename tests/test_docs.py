@@ -14,6 +14,7 @@ from daemon.config.schema import Config
 from daemon.service.worker import Worker
 from fusionnet.offline import classify
 from sensors.files.imu import read_imu
+from sensors.files.labels import read_labels
 from sensors.payloads.decoder import Decoder
 from sensors.payloads.imu import read_batch
 from sensors.payloads.sound import PcmFormat
@@ -36,6 +37,8 @@ def test_the_example_inputs_are_accepted(tmp_path):
     assert read_batch(json.loads(examples("topics.md", "json")[0])).stamps_ns == [1_798_898_400_123_000_000]
     (tmp_path / "imu.csv").write_text(examples("commands.md", "csv")[0])
     assert len(read_imu(tmp_path / "imu.csv")) == 2
+    (tmp_path / "labels.csv").write_text(examples("recording.md", "csv")[0])
+    assert read_labels(tmp_path / "labels.csv")[1].end_s == 64
     (tmp_path / "site.toml").write_text(examples("rooms.md", "toml")[0])
     assert load_config(tmp_path / "site.toml").pipeline("hall").regions("door").ignore
 
@@ -73,8 +76,9 @@ def test_links_and_options_exist(page):
     assert [
         link for link in re.findall(r"\]\((?!http)([^)#]+)", text) if not (page.parent / link).exists()
     ] == []
-    for name, rest in re.findall(r"fusionnet (demo|run|publish|doctor|classify|retrain) ([^#`\n]*)", text):
-        known = {
-            flag for option in main.commands[name].params for flag in option.opts + option.secondary_opts
-        }
-        assert set(re.findall(r"--[\w-]+", rest)) <= known
+    for line in re.findall(r"fusionnet ([a-z][^#`\n]*)", text):
+        command, words = main, line.split()
+        while words and hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        known = {flag for option in command.params for flag in option.opts + option.secondary_opts}
+        assert set(re.findall(r"--[\w-]+", line)) <= known

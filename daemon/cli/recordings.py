@@ -104,6 +104,7 @@ def replay(
     from daemon.tasks import first_of, stop_on_signals
     from fusionnet.replay.player import Player, compare
     from fusionnet.replay.resending import resent
+    from fusionnet.replay.setup import Setup
     from sensors.feed import in_turn
     from sensors.recordings.recording import open_recordings
 
@@ -115,6 +116,10 @@ def replay(
         space = space or _REPLAY_SPACE + "-2" * any(one.heading.space == _REPLAY_SPACE for one in recordings)
         feeds = (resent(one, speed or 1) for _ in (count() if loop else [0]) for one in recordings)
         click.echo(f"sending to the space {space}", err=True)
+        if (recorded := Setup.of(recordings[0].first).model) and recorded.is_taught:
+            click.echo(
+                f"for its taught states, run: fusionnet models use {recorded.name} --space {space}", err=True
+            )
 
         async def send() -> None:
             await first_of(
@@ -145,6 +150,7 @@ def replay(
 @click.option("--start", type=options.Number(0), default=0, help="Seconds from the recording's start.")
 @click.option("--end", type=_POSITIVE, help="[default: its end]")
 @click.option("--shrink", is_flag=True, help="Keep only what the network takes in, for a small fixture.")
+@click.option("--fresh", is_flag=True, help="Keep nothing from before --start, not even the empty room.")
 @options.out_file
 @options.force
 @options.model
@@ -154,6 +160,7 @@ def trim(
     start: float,
     end: float | None,
     shrink: bool,
+    fresh: bool,
     out: Path,
     force: bool,
     model: Path | None,
@@ -168,7 +175,7 @@ def trim(
     from sensors.recordings.recording import Recording, save_recording
 
     recording, models = Recording(path), models_for_replay(load_config(config_path), model)
-    save_recording(out, recording.heading, trimmed(recording, start, end, models, shrink), force)
+    save_recording(out, recording.heading, trimmed(recording, start, end, models, shrink, fresh), force)
     click.echo(Recording(out))
 
 
@@ -203,7 +210,7 @@ def import_(
             "give either a folder of clips, or some of --video, --audio and --imu with --labels"
         )
     from daemon.config.load import load_config
-    from fusionnet.replay.importing import origin_of, takes
+    from fusionnet.replay.importing import distinct, origin_of, takes
     from fusionnet.teaching.jobs import counted
     from sensors.files.clips import Clip, find_clips
     from sensors.files.errors import FileError
@@ -212,9 +219,9 @@ def import_(
     from sensors.recordings.labels import LabelError, relabelled
     from sensors.recordings.recording import Recording, save_recording
 
-    found = find_clips(clips) if clips else [Clip(video, audio, imu)]
+    found = distinct(find_clips(clips) if clips else [Clip(video, audio, imu)])
     events = takes(
-        counted("importing", found) if clips else found,
+        counted("importing", found.items()) if clips else found.items(),
         load_config(config_path).pipeline(space),
         space,
         device,

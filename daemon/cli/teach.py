@@ -127,6 +127,8 @@ def train(
     ]
     if method == "quick" and given:
         raise click.UsageError(f"--{given[0]} is for --method fine-tune or scratch")
+    if method != "quick" and features != "all":
+        raise click.UsageError("--features is for --method quick")
     if method != "quick" and (
         lacking := [name for name in ("torch", "timm", "onnxscript", "optuna") if not find_spec(name)]
     ):

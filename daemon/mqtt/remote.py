@@ -13,7 +13,13 @@ from daemon.mqtt.link import client_id, connection, explain, subscribe
 from daemon.mqtt.logins import broker_address
 from sensors.topics import command_topic, output_topic
 
+MAX_COMMAND_BYTES = 1000
 _STATUS_S, _REPLY_S = 0.5, 20
+
+
+def reply_to(name: str, payload: bytes, text: str, ok: bool = True) -> str:
+    to = [name[:100], payload[:MAX_COMMAND_BYTES].decode(errors="replace")]
+    return json.dumps({"to": to, "ok": ok, "text": text}, ensure_ascii=False)
 
 
 def unreachable(error: aiomqtt.MqttError, config: Config) -> SetupError:
@@ -51,18 +57,20 @@ async def is_served(config: Config, space: str) -> bool:
 
 async def command(config: Config, space: str, name: str, payload: str = "") -> str:
     """Returns the daemon's reply, or raises its refusal."""
-    if not await is_served(config, space):
-        raise SetupError(
-            f"no daemon serves the space {space} on {broker_address(config)}; start `fusionnet run`"
+    wait_s, silence = _REPLY_S, "the daemon did not reply; commands need the operator's login"
+    if not await is_served(config, space):  # a recorder that runs alone may still reply
+        wait_s, silence = (
+            1,
+            f"no daemon serves the space {space} on {broker_address(config)}; start `fusionnet run`",
         )
     async with _listening(config, output_topic(space, "reply")) as (client, heard):
         await client.publish(command_topic(space, name), payload, qos=1)
         try:
-            async with asyncio.timeout(_REPLY_S):
+            async with asyncio.timeout(wait_s):
                 while (reply := json.loads(await heard.get()))["to"] != [name, payload]:
                     pass
         except TimeoutError:
-            raise SetupError("the daemon did not reply; commands need the operator's login") from None
+            raise SetupError(silence) from None
     if not reply["ok"]:
         raise SetupError(reply["text"])
     return str(reply["text"])

@@ -1,7 +1,6 @@
 """Where a recorder gets its events: from the daemon, or from a pipeline of its own if there is none."""
 
 import asyncio
-import logging
 import secrets
 import time
 from collections import deque
@@ -14,6 +13,7 @@ from daemon.config.schema import Config
 from daemon.errors import SetupError
 from daemon.mqtt.address import Address
 from daemon.mqtt.link import Link, subscribe, until_lost
+from daemon.mqtt.remote import reply_to
 from daemon.record.tape import Tape
 from daemon.record.wire import RENEW_S, Joiner, Request, tape_topic
 from daemon.service.choices import Choices
@@ -22,9 +22,7 @@ from daemon.tasks import first_of
 from daemon.udp import udp_input
 from sensors.recordings.events import Event
 from sensors.recordings.labels import LabelError, read_mark
-from sensors.topics import command_topic, without_covered
-
-log = logging.getLogger(__name__)
+from sensors.topics import command_topic, output_topic, without_covered
 
 _MOST_PIECES = 1000
 
@@ -84,7 +82,7 @@ class FromDaemon:
 
 
 class FromInputs:
-    """It publishes nothing."""
+    """It publishes no states."""
 
     def __init__(self, config: Config, address: Address, space: str) -> None:
         self._inputs, self._link, self._space, self._tape = config.inputs, Link(address), space, Tape()
@@ -93,6 +91,7 @@ class FromInputs:
 
     async def run(self) -> None:
         router, labels = self._inputs.router, command_topic(self._space, "label")
+        marks: asyncio.Queue[bytes] = asyncio.Queue(100)
 
         def put(topic: str, payload: bytes) -> None:
             if (source := router.source(topic, payload)) and source.space == self._space:
@@ -103,15 +102,22 @@ class FromInputs:
                 return
             put(message.topic.value, message.payload)
             if message.topic.value == labels:
+                with suppress(asyncio.QueueFull):
+                    marks.put_nowait(message.payload)
+
+        async def obey(client: aiomqtt.Client) -> None:
+            while True:
+                payload = await marks.get()
                 try:
-                    self._worker.label(self._space, read_mark(message.payload))
+                    reply = reply_to("label", payload, self._worker.label(self._space, read_mark(payload)))
                 except LabelError as error:
-                    log.warning("%s", error)
+                    reply = reply_to("label", payload, str(error), ok=False)
+                await client.publish(output_topic(self._space, "reply"), reply)
 
         async def listen(client: aiomqtt.Client) -> None:
             await subscribe(client, without_covered([*router.subscriptions, labels]))
             self._worker.tape(self._space, self._tape, on=True)
-            await until_lost(client)
+            await first_of(obey(client), until_lost(client))
 
         async with AsyncExitStack() as stack:
             for one in self._inputs.udp:

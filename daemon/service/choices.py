@@ -14,7 +14,7 @@ from daemon.errors import SetupError
 from daemon.store import store
 from fusionnet.errors import BundleError
 from fusionnet.model.bundle import DEFAULT, MANIFEST, Bundle
-from fusionnet.model.trial import check_runs
+from fusionnet.model.trial import tried
 from fusionnet.replay.setup import Models
 from sensors.files.saving import new_folder
 
@@ -104,7 +104,6 @@ class Choices:
 
     def _settle(self, space: str, names: list[str]) -> Bundle:
         bundle = self._load(names[-1]) if names else self._configured
-        check_runs(bundle)
         chosen = self._chosen.model_copy(update={"spaces": self._chosen.spaces | {space: names}})
         store(self._path, chosen.model_dump_json(indent=2) + "\n")
         self._chosen, self._bundles[space] = chosen, bundle
@@ -115,4 +114,4 @@ class Choices:
             raise BundleError(
                 f"the daemon's installation has no model named {name!r:.70}, only {', '.join(known)}"
             )
-        return Bundle(folder, self._configured)
+        return tried(folder, self._configured)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pydantic import ValidationError
 
 from daemon.errors import SetupError
+from daemon.mqtt.remote import MAX_COMMAND_BYTES, reply_to
 from daemon.record.sender import Sender
 from daemon.record.wire import Request
 from daemon.service.choices import Choices
@@ -16,7 +17,7 @@ from sensors.recordings.labels import LabelError, read_mark
 
 log = logging.getLogger(__name__)
 
-MAX_BYTES, _MOST_WAITING = 1000, 8
+_MOST_WAITING = 8
 
 
 class Commands:
@@ -25,15 +26,15 @@ class Commands:
         worker: Worker,
         choices: Choices,
         sender: Sender,
-        on_reply: Callable[[str, dict[str, object]], None],
+        on_reply: Callable[[str, str], None],
     ) -> None:
         self._worker, self._choices, self._sender, self._on_reply = worker, choices, sender, on_reply
         self._changes: asyncio.Queue[tuple[str, str, bytes]] = asyncio.Queue(_MOST_WAITING)
 
     def receive(self, space: str, name: str, payload: bytes) -> None:
         try:
-            if len(payload) > MAX_BYTES:
-                raise SetupError(f"a command is at most {MAX_BYTES} bytes")
+            if len(payload) > MAX_COMMAND_BYTES:
+                raise SetupError(f"a command is at most {MAX_COMMAND_BYTES} bytes")
             match name:
                 case "label":
                     self._reply(space, name, payload, self._label(space, read_mark(payload)))
@@ -64,7 +65,9 @@ class Commands:
                 if name == "back":
                     bundle = await asyncio.to_thread(self._choices.go_back, space)
                 else:
-                    bundle = await asyncio.to_thread(self._choices.choose, space, _text(payload).strip())
+                    bundle = await asyncio.to_thread(
+                        self._choices.choose, space, payload.decode(errors="replace").strip()
+                    )
             except (SetupError, BundleError) as error:
                 self._reply(space, name, payload, f"{space} keeps its model: {error}", ok=False)
             else:
@@ -75,12 +78,7 @@ class Commands:
     def _label(self, space: str, label: str) -> str:
         if not self._sender.is_recording(space):
             raise SetupError(f"{space} is not being recorded; start `fusionnet record` first")
-        self._worker.label(space, label)
-        return f"labelling as {label}" if label else "not labelling"
+        return self._worker.label(space, label)
 
     def _reply(self, space: str, name: str, payload: bytes, text: str, ok: bool = True) -> None:
-        self._on_reply(space, {"to": [name[:100], _text(payload[:MAX_BYTES])], "ok": ok, "text": text})
-
-
-def _text(payload: bytes) -> str:
-    return payload.decode(errors="replace")
+        self._on_reply(space, reply_to(name, payload, text, ok))

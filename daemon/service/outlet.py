@@ -41,8 +41,8 @@ class Outlet:
     def health(self, health: dict[str, Any]) -> None:
         self._queue("health", json.dumps(health | {"outputs_dropped": self._dropped}, ensure_ascii=False))
 
-    def reply(self, reply: dict[str, object]) -> None:
-        self._queue("reply", json.dumps(reply, ensure_ascii=False))
+    def reply(self, reply: str) -> None:
+        self._queue("reply", reply)
 
     def close(self) -> None:
         """Publishes Idle, then `offline`, after which `run` returns."""

@@ -88,8 +88,10 @@ class Worker:
     def use(self, space: str, bundle: Bundle) -> None:
         self._ask(space, lambda own: own.use(bundle))
 
-    def label(self, space: str, label: str) -> None:
+    def label(self, space: str, label: str) -> str:
+        """Returns what it does, in words."""
         self._ask(space, lambda own: own.note("label", label))
+        return f"labelling as {label}" if label else "not labelling"
 
     def tape(self, space: str, tape: Tape, on: bool) -> None:
         self._ask(space, lambda own: own.tape(tape, on))

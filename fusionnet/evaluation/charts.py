@@ -52,7 +52,7 @@ def _short(names: Sequence[str]) -> list[str]:
 def confusion(guesses: Guesses) -> Figure:
     counts, names = guesses.confusion, _short(guesses.classes)
     counts = counts if counts[:, -1].any() else counts[:, :-1]
-    shares = counts / counts.sum(1, keepdims=True).clip(1)
+    shares = counts / counts.sum(1, keepdims=True).clip(1e-9)
     side = min(3 + 0.3 * len(names), 14)
     figure = Figure((side + 0.5, side))
     axes = figure.subplots()
@@ -65,7 +65,13 @@ def confusion(guesses: Guesses) -> Figure:
     for row, column in np.argwhere(counts) if len(names) <= _MOST_COUNTS else ():
         colour = "white" if shares[row, column] > 0.5 else "black"
         axes.text(
-            column + 0.5, row + 0.5, str(counts[row, column]), ha="center", va="center", color=colour, size=8
+            column + 0.5,
+            row + 0.5,
+            f"{counts[row, column]:.{int(counts[row, column] < 100)}f}",
+            ha="center",
+            va="center",
+            color=colour,
+            size=8,
         )
     return figure
 
@@ -82,7 +88,10 @@ def roc(guesses: Guesses) -> Figure:
     for (_, name), dashes in zip(areas, cycle(("-", "--", "-.", ":")), strict=False):
         index = guesses.classes.index(name)
         lines += axes.plot(
-            *roc_curve(guesses.truth == index, guesses.probabilities[:, index])[:2], linestyle=dashes
+            *roc_curve(
+                guesses.truth == index, guesses.probabilities[:, index], sample_weight=guesses.weights
+            )[:2],
+            linestyle=dashes,
         )
     axes.plot([0, 1], [0, 1], color=_GREY)
     axes.legend(

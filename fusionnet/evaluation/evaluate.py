@@ -16,12 +16,13 @@ from fusionnet.lessons.about import Source
 from fusionnet.lessons.lesson import Lesson
 from fusionnet.model.bundle import Bundle
 from fusionnet.teaching.examples import Material
-from fusionnet.teaching.splits import Part, Split, labelled, seconds_of
+from fusionnet.teaching.moments import Moments, spans_in
+from fusionnet.teaching.splits import Part, Split, labelled, moments, seconds_of
 from fusionnet.teaching.tracks import extract
 from sensors.files.errors import FileError
 from sensors.recordings.labels import Span, gaps
 from sensors.recordings.recording import Recording
-from sensors.samples import KINDS, SECOND_NS, Kind
+from sensors.samples import KINDS, Kind
 
 log = logging.getLogger(__name__)
 
@@ -81,8 +82,8 @@ def evaluate(
             f"the label {unknown[0]!r} is no state of the model {bundle.identity.name!r}, which has "
             f"{', '.join(bundle.states)}; correct it, or name another with --model"
         )
-    sources = about.sources if about else []
-    parts = _unseen(recordings, given, sources)
+    seen = about.seen if about else {}
+    parts = _unseen(recordings, given, seen)
     if not parts:
         raise LessonError(
             "the model was taught from all of these labels, so a score would be false; give another recording"
@@ -99,9 +100,8 @@ def evaluate(
     settle_s = about.settings.window_s if about else TOLERANCE_S
     replays = replayed(recordings, parts, bundle, [None, *alone])
     scores, *own = (score(replay.timelines, parts, bundle.states, settle_s) for replay in replays)
-    origins = {recordings[part.recording].heading.origin for part in parts}
     left_out_s = seconds_of(given).total() - seconds_of(parts).total()
-    is_separate = not origins & {source.origin for source in sources}
+    is_separate = not moments(recordings, parts).keys() & seen.keys()
     found = Evaluation(bundle, recordings, parts, settle_s, replays[0], scores, left_out_s, is_separate)
     found.rivals = {f"{kind} alone": Rival(scores) for kind, scores in zip(alone, own, strict=True)}
     if compare and bundle.lesson:
@@ -109,15 +109,8 @@ def evaluate(
     return found
 
 
-def _taught(source: Source, recording: Recording) -> list[Span]:
-    """In that recording's seconds, since it may be cut from the source, or hold it."""
-    shift_s = (source.start_ns - recording.start_ns) / SECOND_NS
-    spans = source.taught if source.origin == recording.heading.origin else []
-    return [Span(start_s + shift_s, end_s + shift_s, label) for start_s, end_s, label in spans]
-
-
-def _unseen(recordings: Sequence[Recording], parts: Sequence[Part], sources: Sequence[Source]) -> list[Part]:
-    seen = [sorted(span for source in sources for span in _taught(source, one)) for one in recordings]
+def _unseen(recordings: Sequence[Recording], parts: Sequence[Part], taught: Moments) -> list[Part]:
+    seen = [sorted(spans_in(one, taught)) for one in recordings]
     left = (Part(part.recording, gap) for part in parts for gap in gaps(seen[part.recording], part.span))
     return [part for part in left if part.span.length_s > _SHORTEST_S]
 
@@ -138,7 +131,7 @@ def _baselines(found: Evaluation, lesson: Lesson, cache: Path) -> dict[str, Riva
             absence = f"give {Path(source.path).name} too, which the model was taught from"
             return dict.fromkeys(baselines(), Rival(None, absence=absence))
         recordings += [recording] * (recording not in recordings)
-        taught += [Part(recordings.index(recording), span) for span in _taught(source, recording)]
+        taught += [Part(recordings.index(recording), Span(*span)) for span in source.taught]
     tracks = extract(recordings, about.sensors, found.bundle, about.settings.band_hz, cache)
     material = Material(tracks, Split(taught, found.parts), about.states, about.settings.window_s)
     examples, rivals = material.examples(lesson.window_steps), {}

@@ -8,7 +8,9 @@ import numpy as np
 
 from fusionnet.errors import LessonError
 from fusionnet.evaluation.timelines import NO_STATE, Timeline
-from fusionnet.teaching.splits import Part, seconds_of
+from fusionnet.teaching.splits import Part
+
+_LONGEST_READING_S = 1.0  # as with no input; a longer gap was not recorded
 
 
 @dataclass(frozen=True)
@@ -19,12 +21,13 @@ class Guesses:
     truth: np.ndarray
     chosen: np.ndarray  # may be NO_STATE
     probabilities: np.ndarray
+    weights: np.ndarray
 
     @property
     def confusion(self) -> np.ndarray:
         """Rows are the labels, and columns the choices, with a last one for no choice."""
-        counts = np.zeros((len(self.classes), len(self.classes) + 1), int)
-        np.add.at(counts, (self.truth, self.chosen), 1)
+        counts = np.zeros((len(self.classes), len(self.classes) + 1))
+        np.add.at(counts, (self.truth, self.chosen), self.weights)
         return counts
 
     def per_class(self) -> dict[str, dict[str, float | None]]:
@@ -34,13 +37,17 @@ class Guesses:
         counts, figures = self.confusion, {}
         for index in np.unique(self.truth):
             hits, own, said = counts[index, index], counts[index].sum(), counts[:, index].sum()
-            others = counts.sum() - own
+            others = np.delete(counts, index, 0).sum()
             figures[self.classes[index]] = {
-                "precision": float(hits / max(said, 1)),
+                "precision": float(hits / said) if said else 0.0,
                 "sensitivity": float(hits / own),
                 "specificity": float(1 - (said - hits) / others) if others else None,
                 "f1": float(2 * hits / (own + said)),
-                "auc": float(roc_auc_score(self.truth == index, self.probabilities[:, index]))
+                "auc": float(
+                    roc_auc_score(
+                        self.truth == index, self.probabilities[:, index], sample_weight=self.weights
+                    )
+                )
                 if others
                 else None,
             }
@@ -56,16 +63,20 @@ class Guesses:
         return {
             "accuracy": self.accuracy,
             **{name: fmean(own) if own else None for name, own in means.items()},  # type: ignore[arg-type]
-            "mcc": float(matthews_corrcoef(self.truth, self.chosen)) if has_two else None,
-            "kappa": float(cohen_kappa_score(self.truth, self.chosen)) if has_two else None,
-            "mae": float(np.abs(errors).mean()),
-            "mse": float((errors**2).mean()),
-            "rmse": float(np.sqrt((errors**2).mean())),
+            "mcc": float(matthews_corrcoef(self.truth, self.chosen, sample_weight=self.weights))
+            if has_two
+            else None,
+            "kappa": float(cohen_kappa_score(self.truth, self.chosen, sample_weight=self.weights))
+            if has_two
+            else None,
+            "mae": float(np.average(np.abs(errors).mean(1), weights=self.weights)),
+            "mse": (mse := float(np.average((errors**2).mean(1), weights=self.weights))),
+            "rmse": mse**0.5,
         }
 
     @property
     def accuracy(self) -> float:
-        return float((self.truth == self.chosen).mean())
+        return float(np.average(self.truth == self.chosen, weights=self.weights))
 
 
 @dataclass(frozen=True)
@@ -89,9 +100,13 @@ class Scores:
 def score(
     timelines: Mapping[int, Timeline], parts: Sequence[Part], states: list[str], settle_s: float
 ) -> Scores:
-    """A reading is settled from `settle_s` into its span. In a shorter span, the last reading is."""
+    """A reading is settled from `settle_s` into its span. In a shorter span, the last reading is.
+
+    A span's settled readings share its whole length as their weight, so that short spans count too.
+    """
     guesses, unfamiliar, reactions_s, spans_right = [], [], [], []
-    right = readings = missed = false_changes = 0
+    right_s = labelled_s = 0.0
+    missed = false_changes = 0
     for part in parts:
         line, span, truth = timelines[part.recording], part.span, states.index(part.span.label)
         first, settled, end = np.searchsorted(
@@ -100,10 +115,22 @@ def score(
         if first == end:
             continue
         said, scored = line.states[first:end], slice(min(settled, end - 1), end)
-        guesses.append((np.full(end - scored.start, truth), line.states[scored], line.probabilities[scored]))
-        mean = line.probabilities[scored].mean(0)
-        spans_right.append(mean.argmax() == truth and (line.states[scored] != NO_STATE).any())
-        right, readings = right + int((said == truth).sum()), readings + len(said)
+        lasts_s = np.diff(line.times_s[first:end], append=span.end_s).clip(1e-6, _LONGEST_READING_S)
+        length_s = (
+            span.length_s
+            - (np.diff(line.times_s[first:end], prepend=span.start_s, append=span.end_s) - _LONGEST_READING_S)
+            .clip(0)
+            .sum()
+        )
+        weights = length_s * (own_s := lasts_s[scored.start - first :]) / own_s.sum()
+        guesses.append(
+            (np.full(len(weights), truth), line.states[scored], line.probabilities[scored], weights)
+        )
+        spans_right.append(np.bincount(line.states[scored] + 1, weights).argmax() == truth + 1)
+        right_s, labelled_s = (
+            right_s + length_s * np.average(said == truth, weights=lasts_s),
+            labelled_s + length_s,
+        )
         false_changes += int(((said[1:] != said[:-1]) & (said[1:] != truth) & (said[:-1] != NO_STATE)).sum())
         if truth not in said:
             missed += 1
@@ -113,15 +140,14 @@ def score(
             unfamiliar.append(line.unfamiliar[first:end])
     if not guesses:
         raise LessonError("no reading falls within the labels that are to be scored")
-    labelled_s = seconds_of(parts).total()
     return Scores(
         settled=Guesses(states, *map(np.concatenate, zip(*guesses, strict=True))),
-        every_reading=right / readings,
+        every_reading=float(right_s / labelled_s),
         spans_right=fmean(spans_right),
         spans=len(spans_right),
-        labelled_s=labelled_s,
+        labelled_s=float(labelled_s),
         react_s=median(reactions_s) if reactions_s else None,
         missed=missed,
-        false_changes_per_hour=false_changes * 3600 / labelled_s,
+        false_changes_per_hour=float(false_changes * 3600 / labelled_s),
         unfamiliar=float(np.concatenate(unfamiliar).mean()) if unfamiliar else None,
     )

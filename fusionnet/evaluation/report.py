@@ -37,8 +37,9 @@ _COMPARED = ("accuracy", "f1", "mcc", "auc", "spans_right", "react_s", "false_ch
 _MOST_TIMELINES = 12
 _STYLE = Path(__file__).with_suffix(".css")
 _METHOD = (
-    "A reading counts from {:g} s into its span, or else if it is the span's last. Precision, sensitivity, "
-    "specificity, F1 and AUC are means over the states. MAE, MSE and RMSE are of the probabilities."
+    "A reading counts from {:g} s into its span, or else if it is the span's last. Spans weigh by "
+    "their length. Precision, sensitivity, specificity, F1 and AUC are means over the states. "
+    "MAE, MSE and RMSE are of the probabilities."
 )
 _BARS = "Wide grey bars are the labels that were scored, and thin blue ones are what the model said."
 
@@ -104,7 +105,7 @@ def _sections(found: Evaluation) -> Iterator[str]:
     yield "<h2>Each state</h2>" + _by_row(
         figures["states"], ("precision", "sensitivity", "specificity", "f1", "auc")
     )
-    yield f"<div class=row><div><h2>Confusion matrix</h2>{charts.confusion(guesses)}</div>"
+    yield f"<div class=row><div><h2>Confusion matrix, in seconds</h2>{charts.confusion(guesses)}</div>"
     yield f"<div><h2>ROC</h2>{charts.roc(guesses)}</div></div>"
     if about and about.curve:
         unit = "Seconds taught" if about.settings.method == "quick" else "Epoch"

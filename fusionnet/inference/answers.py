@@ -50,11 +50,10 @@ def follow_network(
 
 
 def follow_lesson(steady: Steady, bundle: Bundle, found: Found, t_ns: int) -> None:
-    opinions = {
-        kind: own
-        for kind, each in found.items()
-        if (own := [one.verdict.opinion for one in each if one.verdict])
-    }
+    verdicts = [(kind, one.verdict) for kind, each in found.items() for one in each if one.verdict]
+    opinions: dict[Kind, list[np.ndarray]] = {}
+    for kind, verdict in [one for one in verdicts if not one[1].is_stale] or verdicts:
+        opinions.setdefault(kind, []).append(verdict.opinion)
     if bundle.lesson and opinions:
         steady.update(bundle.lesson.judge.probabilities(opinions), t_ns)
     else:

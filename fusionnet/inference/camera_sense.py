@@ -89,6 +89,9 @@ class CameraSense(Sense):
                 self.frame, self._looked_ns = frame, captured_ns
                 if self._sameness.is_stuck(picture, captured_ns):
                     self._stream.condition = "frozen"
+            elif self._listener:
+                for _ in range(steps):
+                    self._verdict = self._listener.step(None)
         if self._output and captured_ns - self._looked_ns > _HOLD_NS:
             self.restart()
 

@@ -46,6 +46,7 @@ class About(Record):
     least_steps: int = Field(ge=1)  # that a sensor must have made before it has an opinion
     rest: str | None = None  # the state of the time between labels
     sources: list[Source] = []
+    seen: dict[str, list[tuple[float, float]]] = {}  # the same moments, in the time of their origins
     curve: list[CurvePoint] = []
     seed: int = 0
     training_s: float = 0

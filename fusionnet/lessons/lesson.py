@@ -1,7 +1,7 @@
 """A lesson, and the pupil that applies it to one device."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -16,12 +16,14 @@ from sensors.preprocessing.settings import Preprocessing
 from sensors.samples import Kind
 
 ARRAYS = "lesson.safetensors"
+_MOST_FAULTY_STEPS = 100  # through which a state is held, as in a short blackout
 
 
 @dataclass(frozen=True)
 class Verdict:
     opinion: np.ndarray
     unfamiliar: bool
+    is_stale: bool = False  # from before a fault, and so heard only if no other is
 
 
 class Listener(Protocol):
@@ -75,14 +77,17 @@ class Pupil:
         self._window: deque[np.ndarray | None] = deque(maxlen=lesson.window_steps)
         self._memory: np.ndarray | None = None
         self._verdict: Verdict | None = None
+        self._stale_steps = 0
 
     def step(self, percept: Percept | None) -> Verdict | None:
-        """The verdict before a fault stands until the fault fills the window."""
+        """The verdict before a fault stands, and is stale once the fault fills the window."""
         lesson, kind = self._lesson, self._kind
         self._window.append(self._describer.row(percept) if percept else None)
         rows = np.array([row for row in self._window if row is not None])
-        if not len(rows):
-            self._verdict = None
+        self._stale_steps = 0 if len(rows) else self._stale_steps + 1
+        if self._stale_steps:
+            stands = self._stale_steps + lesson.window_steps < _MOST_FAULTY_STEPS
+            self._verdict = replace(self._verdict, is_stale=True) if self._verdict and stands else None
         elif percept:
             opinion, self._memory = lesson.judge.opinion(kind, rows, percept, self._memory)
             known, radius = lesson.known[kind]

@@ -22,16 +22,19 @@ from sensors.samples import KINDS, Kind
 DEFAULT = Path(__file__).parent / "default"
 MANIFEST, WEIGHTS, ARRAYS = "manifest.json", "weights.safetensors", "preprocessing.safetensors"
 NETWORK_FILES = (WEIGHTS, ARRAYS, *(f"{part}.onnx" for part in ("cnn", "fusion", *KINDS)))
+_DECISIVE = {"states", "sensors", "settings", "least_steps"}
 _LESSON = (".onnx", ".safetensors")
 DAMAGE = (
     OSError,
-    KeyError,
+    LookupError,
+    ValueError,
     SafetensorError,
     ort_errors.Fail,
     ort_errors.InvalidArgument,
     ort_errors.InvalidGraph,
     ort_errors.InvalidProtobuf,
     ort_errors.NoSuchFile,
+    ort_errors.NotImplemented,
     ort_errors.RuntimeException,
 )
 
@@ -73,9 +76,13 @@ def _identify(manifest: Manifest, checksums: dict[str, str]) -> Identity:
     def digest(*parts: object) -> str:
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
-    network = digest([checksums[name] for name in NETWORK_FILES])
-    lesson = manifest.lesson and [manifest.lesson.states, manifest.lesson.settings.window_s]
-    return Identity(manifest.name, digest(checksums, lesson), network, bool(lesson))
+    # Defaults are left out, so that a setting which a later version adds changes no identity.
+    settings = manifest.model_dump(mode="json", include={"preprocessing"}, exclude_defaults=True)
+    lesson = manifest.lesson and manifest.lesson.model_dump(
+        mode="json", include=_DECISIVE, exclude_defaults=True
+    )
+    network = digest([checksums[name] for name in NETWORK_FILES], settings)
+    return Identity(manifest.name, digest(network, checksums, lesson), network, bool(lesson))
 
 
 class Bundle:

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from fusionnet.errors import BundleError
 from fusionnet.inference.pipeline import Pipeline
 from fusionnet.inference.settings import PipelineSettings
 from fusionnet.model.bundle import DEFAULT, Bundle, Identity
+from sensors.files.errors import FileError
 from sensors.recordings.events import Start
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,12 @@ class Setup:
 
     @classmethod
     def of(cls, start: Start) -> "Setup":
-        return _SETUP.validate_python(start.setup)
+        try:
+            return _SETUP.validate_python(start.setup)
+        except ValidationError as error:
+            raise FileError(
+                "the recording holds settings that this version cannot read; upgrade DeepFusionNet"
+            ) from error
 
     def start(self, t_ns: int, snapshot: bytes = b"") -> Start:
         return Start(t_ns, _SETUP.dump_python(self, mode="json"), snapshot)
@@ -48,6 +54,7 @@ class Models:
     ) -> None:
         self.chosen = chosen
         self._usual, self._folders = usual, [usual, DEFAULT, *others]
+        self._lacking: set[Identity] = set()
         self._loaded: dict[Path, Bundle] = {}
 
     def __call__(self, recorded: Identity | None) -> Bundle:
@@ -64,8 +71,11 @@ class Models:
                 f"the recording was made with the model {recorded.name!r} ({recorded.digest}), which is not "
                 "here; give it, or another to use in its place, as --model"
             )
-        log.warning("the recording was made with other weights, so today's readings may differ from its own")
-        self.chosen = DEFAULT
+        if recorded not in self._lacking:
+            log.warning(
+                "the recording was made with other weights, so today's readings may differ from its own"
+            )
+            self._lacking.add(recorded)
         return self._load(DEFAULT)
 
     def _load(self, folder: Path) -> Bundle:

@@ -26,7 +26,7 @@ _RATE_HZ, _QUALITY = 16_000, 75
 
 
 def trimmed(
-    recording: Recording, start_s: float, end_s: float | None, models: Models, shrink: bool
+    recording: Recording, start_s: float, end_s: float | None, models: Models, shrink: bool, fresh: bool
 ) -> Iterator[Event]:
     """The part begins with all that the pipeline knew by then, so its readings are those of the whole."""
     start_ns = recording.start_ns + round(start_s * SECOND_NS)
@@ -54,20 +54,21 @@ def trimmed(
         rest = _shrunk(rest)
     first, due = next(rest), 0
     assert isinstance(first, Start)
-    if start_ns > take_ns or (shrink and first.snapshot):
-        player = Player(recording, models)
+    if fresh or start_ns > take_ns or (shrink and first.snapshot):
+        player = Player(recording, models, kinds=() if fresh else None)
         for event in chain([first], rest):
             if event is not first and event.t_ns >= start_ns:
                 rest = chain([event], rest)
                 break
             player.apply(event)
-        first, due = player.cut_at(start_ns, rough=shrink)
+        start, due = player.cut_at(start_ns, rough=shrink)
+        first = replace(first, t_ns=start_ns, setup=start.setup, snapshot=b"" if fresh else start.snapshot)
     yield first
     if label:
         yield Note(start_ns, "label", label)
     for event in rest:
         match event:
-            case Note(subject="reading") if due or models.chosen:
+            case Note(subject="reading") if due or fresh or models.chosen:
                 due = max(due - 1, 0)
             case Note(subject="label") if event.t_ns <= start_ns:
                 pass

@@ -3,9 +3,10 @@
 import logging
 import multiprocessing
 import os
+import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -39,7 +40,7 @@ def progress(description: str, total: float) -> Iterator[Callable[[float], None]
         yield show
 
 
-def counted(description: str, items: Sequence[Result]) -> Iterator[Result]:
+def counted(description: str, items: Collection[Result]) -> Iterator[Result]:
     with progress(description, len(items)) as show:
         for done, item in enumerate(items):
             show(done)
@@ -56,6 +57,7 @@ def advance(amount: float) -> None:
 def _start_worker(done: "Synchronized[float]") -> None:
     global _done
     _done = done
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends them all
     logging.disable(logging.WARNING)  # the parent has opened each recording, and said what there was to say
     if parent := multiprocessing.parent_process():
         threading.Thread(target=lambda: (parent.join(), os._exit(1)), daemon=True).start()  # type: ignore[func-returns-value]
@@ -71,14 +73,16 @@ def run_jobs(jobs: Sequence[Callable[[], Result]], description: str, total: floa
         ProcessPoolExecutor(workers, spawn, _start_worker, (done,)) as pool,
         progress(description, total) as show,
     ):
-        futures = [pool.submit(job) for job in jobs]
         try:
+            futures = [pool.submit(job) for job in jobs]
             while (found := wait(futures, 0.2, "FIRST_EXCEPTION")).not_done:
                 for future in found.done:
                     future.result()
                 show(done.value)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        except BaseException:  # or the pool would first finish the jobs that it has begun
+            for worker in multiprocessing.active_children():
+                worker.kill()
+            raise
         return [future.result() for future in futures]
 
 

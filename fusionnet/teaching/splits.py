@@ -1,5 +1,6 @@
 """Which labelled time is taught, and which is held out. It is never divided finer than blocks of time."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,9 +11,11 @@ import numpy as np
 from fusionnet.errors import LessonError
 from fusionnet.lessons.about import MAX_STATES
 from fusionnet.states import STATES
+from fusionnet.teaching.moments import moments_of
 from sensors.recordings.labels import Span, gaps
 from sensors.recordings.recording import Recording
-from sensors.samples import SECOND_NS
+
+log = logging.getLogger(__name__)
 
 FOLDS = 3
 _SHORTEST_REST_S = 0.5  # a shorter gap between two labels is a slip of the hand
@@ -43,31 +46,40 @@ def seconds_of(parts: Iterable[Part]) -> Counter[str]:
 
 
 def labelled(recordings: Sequence[Recording], rest: str | None = None) -> list[Part]:
-    """`rest` labels all the time that has no label."""
-    parts = []
+    """`rest` labels all the time that has no label, in a recording that has some."""
+    parts, lacking = [], [one.path for one in recordings if not one.survey.spans]
+    if len(lacking) == len(recordings):
+        where = lacking[0] if len(lacking) == 1 else "each of the recordings"
+        raise LessonError(f"{where} has no labels; add some with `fusionnet label add`")
+    if lacking:
+        log.warning("leaving out %d with no labels at all, such as %s", len(lacking), lacking[0])
     for index, recording in enumerate(recordings):
-        spans = recording.survey.spans
+        spans, takes = recording.survey.spans, recording.survey.takes
         between = (
-            [gap for take in recording.survey.takes for gap in gaps(spans, Span(*take, rest))] if rest else []
+            [gap for take in takes for gap in gaps(spans, Span(take.start_s, take.end_s, rest))]
+            if rest and spans
+            else []
         )
         parts += [
             Part(index, span)
-            for span in sorted(spans + [g for g in between if g.length_s >= _SHORTEST_REST_S])
+            for span in sorted(spans + [gap for gap in between if gap.length_s >= _SHORTEST_REST_S])
         ]
-    if not parts:
-        where = recordings[0].path if len(recordings) == 1 else "each of the recordings"
-        raise LessonError(f"{where} has no labels; add some with `fusionnet label add`")
     _check_apart(recordings, parts)
     return parts
 
 
-def _check_apart(recordings: Sequence[Recording], parts: Sequence[Part]) -> None:
-    def placed(part: Part) -> tuple[str, float, float, int]:
-        own = recordings[part.recording]
-        start_s = own.start_ns / SECOND_NS
-        return own.heading.origin, start_s + part.span.start_s, start_s + part.span.end_s, part.recording
+def moments(recordings: Sequence[Recording], parts: Iterable[Part]) -> dict[str, list[tuple[float, float]]]:
+    return moments_of((recordings[part.recording], part.span) for part in parts)
 
-    for first, second in pairwise(sorted(map(placed, parts))):
+
+def _check_apart(recordings: Sequence[Recording], parts: Sequence[Part]) -> None:
+    placed = [
+        (origin, *times_s, part.recording)
+        for part in parts
+        for origin, own in moments(recordings, [part]).items()
+        for times_s in own
+    ]
+    for first, second in pairwise(sorted(placed)):
         if first[0] == second[0] and first[3] != second[3] and second[1] < first[2] - 0.01:
             paths = " and ".join(str(recordings[one[3]].path) for one in (first, second))
             raise LessonError(

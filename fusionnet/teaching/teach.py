@@ -3,10 +3,9 @@
 import logging
 import os
 import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +18,12 @@ from fusionnet.lessons.about import About, CurvePoint, LessonSettings, Source
 from fusionnet.lessons.judges import LinearJudge
 from fusionnet.lessons.lesson import ARRAYS, window_steps
 from fusionnet.model.bundle import MANIFEST, NETWORK_FILES, Bundle, Manifest, write_manifest
-from fusionnet.teaching.examples import Example, Material
+from fusionnet.teaching.cache import scratch
+from fusionnet.teaching.examples import LEAST_EXAMPLES, Example, Material
 from fusionnet.teaching.familiar import familiar
 from fusionnet.teaching.jobs import measured
 from fusionnet.teaching.linear import fit_heads
-from fusionnet.teaching.splits import Part, Split, hold_out, labelled, seconds_of, states_of
+from fusionnet.teaching.splits import Part, Split, hold_out, labelled, moments, seconds_of, states_of
 from fusionnet.teaching.tracks import extract
 from sensors.files.saving import new_folder
 from sensors.recordings.recording import Recording
@@ -32,7 +32,6 @@ from sensors.samples import KINDS, Kind
 log = logging.getLogger(__name__)
 
 _WARM_UP_S = 1.0  # at the most, before a sensor that has just begun has an opinion
-_LEAST_EXAMPLES = 2
 
 
 @dataclass(frozen=True)
@@ -65,24 +64,26 @@ def teach(
 ) -> Outcome:
     """`tests` are held out in place of a part of the recordings."""
     settings, network, everything = plan.settings, Bundle(), [*recordings, *tests]
-    with new_folder(out, force, MANIFEST) as folder, _workspace(cache, settings) as cache:
+    is_quick, steps = settings.method == "quick", window_steps(settings.window_s, network.settings)
+    with new_folder(out, force, MANIFEST) as folder, ExitStack() as stack:
+        cache = cache if is_quick else stack.enter_context(scratch(cache))  # a network is trained on pictures
         with measured() as cost:
             split = _split(everything, len(recordings), plan)
             states, kinds = states_of(split.taught), _recorded(recordings, plan.sensors)
-            used = {part.recording for part in split.taught + split.held_out}
-            is_whole = settings.method != "quick"
+            used = sorted({part.recording for part in split.taught + split.held_out * is_quick})
             found = iter(
-                extract(
-                    [everything[n] for n in sorted(used)], kinds, network, settings.band_hz, cache, is_whole
-                )
+                extract([everything[n] for n in used], kinds, network, settings.band_hz, cache, not is_quick)
             )
-            tracks = [next(found) if index in used else {} for index in range(len(everything))]
-            steps = window_steps(settings.window_s, network.settings)
-            kinds = _live(
-                Material(tracks, split, states, settings.window_s).examples(steps), states, kinds, plan
+            material = Material(
+                [next(found) if n in used else {} for n in range(len(everything))],
+                split,
+                states,
+                settings.window_s,
             )
-            tracks = [{kind: own[kind] for kind in kinds if kind in own} for own in tracks]
-            material = Material(tracks, split, states, settings.window_s)
+            kinds = _live(material.examples(steps), states, kinds, plan)
+            material = replace(
+                material, tracks=[{k: own[k] for k in kinds if k in own} for own in material.tracks]
+            )
             examples = material.examples(steps)
             curve = _fit(material, examples, kinds, plan, network, folder)
         youngest = min(window.age for one in examples for own in one.windows.values() for window in own)
@@ -93,34 +94,28 @@ def teach(
             least_steps=min(youngest, window_steps(_WARM_UP_S, network.settings)),
             rest=plan.rest,
             sources=_sources(everything, split.taught, out),
+            seen=moments(everything, split.taught),
             curve=curve,
             seed=plan.seed,
             training_s=cost.seconds,
             training_mb=cost.megabytes,
         )
         _write_bundle(about, out.resolve().name, network, folder)
-        bundle = Bundle(folder, network)
-        if not split.held_out:
-            return Outcome(about, split, None)
-        assert bundle.lesson
-        if isinstance(judge := bundle.lesson.judge, LinearJudge):
-            timelines = predicted(
-                from_heads(judge.heads, settings.features), tracks, split.held_out, bundle.lesson
-            )
-        else:
-            timelines = replayed(everything, split.held_out, bundle, [None])[0].timelines
-        return Outcome(about, split, score(timelines, split.held_out, states, settings.window_s))
+    return Outcome(
+        about, split, _score(Bundle(out, network), everything, material) if split.held_out else None
+    )
 
 
-@contextmanager
-def _workspace(cache: Path, settings: LessonSettings) -> Iterator[Path]:
-    """A network is trained on pictures, which are not left in the cache."""
-    if settings.method == "quick":
-        yield cache
+def _score(bundle: Bundle, recordings: Sequence[Recording], material: Material) -> Scores:
+    lesson, parts = bundle.lesson, material.split.held_out
+    assert lesson
+    if isinstance(lesson.judge, LinearJudge):
+        timelines = predicted(
+            from_heads(lesson.judge.heads, lesson.about.settings.features), material.tracks, parts, lesson
+        )
     else:
-        cache.mkdir(0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as folder:
-            yield Path(folder)
+        timelines = replayed(recordings, parts, bundle, [None])[0].timelines
+    return score(timelines, parts, material.states, material.window_s)
 
 
 def _split(recordings: Sequence[Recording], first_test: int, plan: Plan) -> Split:
@@ -135,7 +130,7 @@ def _split(recordings: Sequence[Recording], first_test: int, plan: Plan) -> Spli
         )
     if new := sorted(seconds_of(held_out).keys() - seconds_of(taught).keys()):
         raise LessonError(f"{new[0]!r} is a label of the test recordings, and of none that is taught from")
-    origins = [{recordings[part.recording].heading.origin for part in side} for side in (taught, held_out)]
+    origins = [moments(recordings, side).keys() for side in (taught, held_out)]
     return Split(taught, held_out, is_separate=not origins[0] & origins[1])
 
 
@@ -153,7 +148,7 @@ def _live(examples: Sequence[Example], states: list[str], kinds: list[Kind], pla
     lacks = {}
     for kind in kinds:
         counts = np.bincount([one.state for one in examples if kind in one.windows], minlength=len(states))
-        if counts.min() < _LEAST_EXAMPLES:
+        if counts.min() < LEAST_EXAMPLES:
             lacks[kind] = f"{states[counts.argmin()]!r} has next to no usable {kind} input"
     if len(lacks) == len(kinds) or (lacks and plan.sensors):
         why = "; ".join(lacks.values()) or "the recordings hold no input"

@@ -1,7 +1,6 @@
 """Every step of a recording's sensors, worked out once by the pipeline and kept on disk."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -16,13 +15,13 @@ from fusionnet.lessons.judges import PICTURE
 from fusionnet.model.bundle import Bundle
 from fusionnet.replay.player import Player
 from fusionnet.replay.setup import Models
+from fusionnet.teaching.cache import tidy
 from fusionnet.teaching.jobs import advance, run_jobs
 from sensors.files.saving import new_file
 from sensors.preprocessing.camera import squared
 from sensors.recordings.recording import Recording
 from sensors.samples import Kind
 
-CACHE_BYTES = 2_000_000_000
 _VERSION = 1  # of the cached files, and of the features in them
 _STALE_S = 1.0  # a step that is older than this says nothing about a moment
 _WEIGHT: dict[Kind, float] = {"camera": 6, "mic": 1.5, "imu": 1}  # about what a second of each costs
@@ -35,6 +34,7 @@ class Window:
     track: "Track"
     steps: np.ndarray  # their places in the track
     start_s: float
+    end_s: float
     age: int  # how many steps there were, those at fault included
 
     def read(self, field: str = "row", last: int = 0) -> np.ndarray:
@@ -64,9 +64,12 @@ class Track:
         for run in np.flatnonzero((self._bounds_s[:, 0] <= t_s) & (t_s < self._bounds_s[:, 1] + _STALE_S)):
             places, times_s = self._runs[run]
             end = int(np.searchsorted(times_s, t_s, "right"))
-            own = places[max(end - steps, 0) : end]
-            if self._is_sound[own].any():
-                yield Window(self, own[self._is_sound[own]], float(times_s[end - len(own)]), len(own))
+            first = max(end - steps, 0)
+            sound = first + np.flatnonzero(self._is_sound[places[first:end]])
+            if len(sound) and t_s < times_s[end - 1] + _STALE_S:
+                yield Window(
+                    self, places[sound], float(times_s[first]), float(times_s[sound[-1]]), end - first
+                )
 
 
 class _Scribe:
@@ -169,17 +172,5 @@ def extract(
     longest_first = sorted(missing.items(), key=lambda job: job[1], reverse=True)
     jobs = [partial(_extract, *job[1:], network.folder, band_hz, whole, to) for to, job in longest_first]
     run_jobs(jobs, "reading the recordings", sum(cost for cost, *_ in missing.values()))
-    _tidy(cache, {path for own in paths for path in own.values()})
+    tidy(cache, {path for own in paths for path in own.values()})
     return [{kind: Track(path) for kind, path in own.items()} for own in paths]
-
-
-def _tidy(cache: Path, in_use: set[Path]) -> None:
-    """What was used longest ago goes first."""
-    for path in in_use:
-        os.utime(path)
-    total = 0
-    for path in sorted(cache.glob("*.steps"), key=lambda path: -path.stat().st_mtime):
-        total += path.stat().st_size
-        if total > CACHE_BYTES and path not in in_use:
-            path.with_suffix(".npz").unlink(missing_ok=True)
-            path.unlink(missing_ok=True)

@@ -57,7 +57,7 @@ def _clips(folder: Path, label: str) -> Iterator[Clip]:
         role = "imu" if _is_export(path) else _ROLES.get(path.suffix.lower())
         if path.is_dir() and not role:
             yield from _clips(path, label)
-        elif not role:
+        elif not role or _is_sidecar(path):
             log.warning("skipping %s, which is no video, audio or IMU file", path)
         elif (other := parts.setdefault(path.stem, {}).setdefault(role, path)) != path:
             raise FileError(f"{other} and {path.name} are both one clip's {role}; rename or remove one")
@@ -69,6 +69,15 @@ def _clips(folder: Path, label: str) -> Iterator[Clip]:
                 if not container.streams.video:  # a voice recorder's .mp4 or .webm
                     files.setdefault("audio", files.pop("video"))
         yield Clip(files.get("video"), files.get("audio"), files.get("imu"), label)
+
+
+def _is_sidecar(path: Path) -> bool:
+    """Photo libraries and editors keep notes in JSON beside each video."""
+    if path.suffix.lower() != ".json":
+        return False
+    with path.open("rb") as file:
+        start = file.read(100_000)
+    return b'"ax"' not in start and b'"seconds_elapsed"' not in start
 
 
 def _is_export(path: Path) -> bool:

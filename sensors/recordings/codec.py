@@ -17,6 +17,7 @@ from sensors.recordings.events import Event, Input, Note, Start, Subject
 from sensors.routes import Source
 from sensors.topics import output_topic
 
+CHUNK_SIGN = b"\4\0\0\0zstd"  # in the header of each of a file's chunks
 PROFILE, FORMAT = "fusionnet", 1
 MAX_CHANNELS = 65_000  # MCAP numbers them with 16 bits
 _MAX_RECORD_BYTES = 300_000_000  # the largest message that MQTT allows, and its chunk
@@ -56,10 +57,8 @@ class Encoder:
             case Input():
                 channel, data = self._input_channel(event.topic, event.source), event.payload
             case Start():
-                channel, data = (
-                    self._own_channel("start"),
-                    json.dumps(event.setup).encode() + b"\n" + event.snapshot,
-                )
+                about = json.dumps({"setup": event.setup, "files": event.files, "files_ns": event.files_ns})
+                channel, data = self._own_channel("start"), about.encode() + b"\n" + event.snapshot
             case Note():
                 channel, data = self._own_channel(event.subject), event.text.encode()
         lost = event.lost if isinstance(event, Input) else 0
@@ -119,8 +118,11 @@ class Decoder:
                 if source:
                     yield Input(record.log_time, channel.topic, source, record.data, lost)
                 elif (subject := channel.metadata["subject"]) == "start":
-                    setup, _, snapshot = record.data.partition(b"\n")
-                    yield Start(record.log_time, json.loads(setup), snapshot)
+                    line, _, snapshot = record.data.partition(b"\n")
+                    about = json.loads(line)
+                    yield Start(
+                        record.log_time, about["setup"], snapshot, tuple(about["files"]), about["files_ns"]
+                    )
                 else:
                     yield Note(record.log_time, _SUBJECTS[subject], record.data.decode())
 

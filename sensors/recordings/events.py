@@ -15,6 +15,8 @@ class Start:
     t_ns: int
     setup: dict[str, Any]  # as JSON
     snapshot: bytes = b""  # of a pipeline that was already running
+    files: tuple[str, ...] = ()  # digests of those that it was imported from
+    files_ns: int = 0  # and the time at which they began
 
 
 @dataclass(frozen=True)

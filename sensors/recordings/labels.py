@@ -56,11 +56,13 @@ def in_order(spans: Iterable[Span]) -> list[Span]:
 
 
 def gaps(spans: Sequence[Span], within: Span) -> list[Span]:
-    """The parts of `within` that no span covers, under its label. The spans are in order."""
-    inside = [span for span in spans if span.end_s > within.start_s and span.start_s < within.end_s]
-    starts_s = [within.start_s, *(span.end_s for span in inside)]
-    ends_s = [*(span.start_s for span in inside), within.end_s]
-    return [Span(*ends, within.label) for ends in zip(starts_s, ends_s, strict=True) if ends[0] < ends[1]]
+    """The parts of `within` that no span covers, under its label. The spans are in order of start."""
+    found, at_s = [], within.start_s
+    for span in spans:
+        if span.end_s > at_s and span.start_s < within.end_s:
+            found.append(Span(at_s, span.start_s, within.label))
+            at_s = span.end_s
+    return [gap for gap in (*found, Span(at_s, within.end_s, within.label)) if gap.length_s > 0]
 
 
 def relabelled(events: Iterable[Event], spans: Sequence[Span], start_ns: int) -> Iterator[Event]:

@@ -14,7 +14,7 @@ from sensors.files.errors import FileError
 from sensors.files.saving import check_new, create
 from sensors.recordings.codec import DAMAGE, MAX_CHANNELS, Encoder, Heading
 from sensors.recordings.events import Event, Input, Note, Start
-from sensors.recordings.recording import SUFFIX, Recording
+from sensors.recordings.recording import SUFFIX, Recording, StubError
 from sensors.samples import SECOND_NS
 
 _FILES_IN_QUOTA = 5  # at the least, so that making room never takes most of what there is
@@ -42,23 +42,28 @@ class Shelf:
         return self._files[number]
 
     def make_room(self, most_bytes: int) -> bool:
-        """Deletes the oldest that have no labels, but never the newest, until all fit in so many bytes."""
+        """Deletes the oldest that have no labels, but never the newest, if the rest then fit."""
         sizes = {}
         for number, path in self._files.items():
             with suppress(FileNotFoundError):  # its owner has moved it
                 sizes[number] = path.stat().st_size
+        spare, excess = [], sum(sizes.values()) - most_bytes
         for number in list(sizes)[:-1]:
-            if sum(sizes.values()) > most_bytes and _is_spare(self._files[number]):
-                self._files.pop(number).unlink(missing_ok=True)
-                del sizes[number]
-        return sum(sizes.values()) <= most_bytes
+            if excess > 0 and _is_spare(self._files[number]):
+                spare.append(number)
+                excess -= sizes[number]
+        for number in spare if excess <= 0 else ():
+            self._files.pop(number).unlink(missing_ok=True)
+        return excess <= 0
 
 
 def _is_spare(path: Path) -> bool:
     """What cannot be read may have labels."""
     try:
         return not Recording(path).is_labelled
-    except (FileError, *DAMAGE):
+    except StubError:
+        return True
+    except (FileError, OSError, *DAMAGE):
         return False
 
 

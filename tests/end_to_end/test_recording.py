@@ -89,7 +89,7 @@ def test_a_recording_outlasts_its_daemon_and_its_broker(mosquitto, processes, tm
     process = recorder(processes, "--out", out, *broker)
 
     def takes_with_input():
-        return sum(end - start > 1 for start, end in Recording(out).survey.takes)
+        return sum(take.end_s - take.start_s > 1 for take in Recording(out).survey.takes)
 
     eventually(lambda: takes_with_input() == 1)
     daemon.kill()
@@ -115,7 +115,7 @@ def test_with_no_daemon_a_mapped_topic_is_recorded_and_then_replayed_into_its_ow
             time.sleep(max(start_s + one.sent_ns / 1e9 - time.monotonic(), 0))
             client.publish("wand", one.payload(), root="")
         process.terminate()
-        assert (process.wait(20), [topic for topic, _ in client.log]) == (0, ["main/cmd/label"])
+        assert (process.wait(20), [topic for topic, _ in client.log]) == (0, ["main/cmd/label", "main/reply"])
         assert json.loads(cli("replay", out).splitlines()[-1])["state"] == "Active"  # with no config
         assert [span.label for span in Recording(out).survey.spans] == ["shaken"]
         processes.daemon("--config", config)

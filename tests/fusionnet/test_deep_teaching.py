@@ -6,12 +6,16 @@ import torch
 from safetensors.numpy import load_file
 
 from fusionnet.inference.sight import Map
+from fusionnet.lessons.describers import ImuDescriber
 from fusionnet.model.bundle import Bundle
+from fusionnet.model.graph import Graph
+from fusionnet.network.branches import ImuBranch
 from fusionnet.teaching.deep import augment, loop
+from fusionnet.teaching.deep.network import Learner
 from fusionnet.teaching.examples import Example
 from tests.support.recorded import cli, write_visit
 
-SCRIPT = [("stay", 5), ("dance", 5)] * 2
+SCRIPT = [("away", 4), ("dance", 4)] * 2
 
 
 def train(tmp_path, path, name, *arguments):
@@ -33,12 +37,21 @@ def test_fine_tuning_moves_the_whole_network_and_is_served_without_torch(bundle,
     assert list((tmp_path / "fusionnet/cache").iterdir()) == []
 
 
-def test_a_search_from_scratch_depends_on_the_seed_alone(tmp_path):
+def test_a_search_from_scratch_depends_on_the_seed_alone_and_is_served_as_trained(bundle, tmp_path):
     path = write_visit(tmp_path / "a.mcap", SCRIPT, kinds=["imu"])
     arguments = "--method", "scratch", "--epochs", 2, "--search", 2, "--seed", 7
     (told, first), (_, second) = (train(tmp_path, path, name, *arguments) for name in "ab")
     assert (told["accuracy"] > 0.9, len(Bundle(tmp_path / "a").manifest.lesson.curve)) == (True, 2)
     assert all((first[name] == second[name]).all() for name in first)
+
+    learner = Learner(ImuBranch(bundle.settings), np.zeros((1, ImuDescriber.SIGNAL)), 6, 0, None).eval()
+    learner.load_state_dict({name: torch.tensor(first[f"imu.{name}"]) for name in learner.state_dict()})
+    steps, signals = torch.randn(1, 9, 10, 6), torch.randn(1, 9, ImuDescriber.SIGNAL)
+    graph, memory = Graph(tmp_path / "a/lesson-imu.onnx"), np.zeros((1, learner.memory_size), np.float32)
+    trained = learner(steps, signals, torch.tensor(memory))[0].detach()
+    for step, signal in zip(steps.split(1, 1), signals.split(1, 1), strict=True):
+        served, memory = graph(step.numpy(), signal.numpy(), memory)
+    np.testing.assert_allclose(served, trained, atol=1e-4)
 
 
 def test_batches_are_balanced_and_training_stops_early_with_its_best_weights():

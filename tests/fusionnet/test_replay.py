@@ -104,6 +104,8 @@ def test_a_trimmed_part_remembers_the_visitor_and_shrinks_to_a_fixture(taught, t
         ("Active", True),
     ]
     assert small.stat().st_size < 0.6 * part.stat().st_size
+    cli("trim", whole, "--start", 13, "--end", 14, "--fresh", "--out", fresh := tmp_path / "fresh.mcap")
+    assert (Recording(fresh).first.snapshot, readings("replay", fresh)[0]["dwell"]) == (b"", 0)
     cli("trim", whole, "--start", 99, "--out", tmp_path / "none.mcap", fails="nothing to keep")
 
 

@@ -20,11 +20,14 @@ from fusionnet.inference.pipeline import Pipeline
 from fusionnet.inference.settings import PipelineSettings
 from fusionnet.model.bundle import Bundle
 from fusionnet.offline import classify
-from fusionnet.teaching.splits import Part, divided, hold_out, seconds_of
+from fusionnet.teaching.examples import Material
+from fusionnet.teaching.splits import Part, divided, hold_out, labelled, seconds_of
+from fusionnet.teaching.tracks import extract
 from sensors.payloads.jpeg import decode_frame, encode_frame, read_frame
 from sensors.recordings.labels import Span
+from sensors.recordings.recording import Recording
 from sensors.simulator.installation import simulate
-from tests.support.made import S, write_wav
+from tests.support.made import S, jpeg, write_wav
 from tests.support.recorded import OWN, ROUND, cli, write_visit
 
 SMALL = {"size_px": (320, 180), "frames_per_s": 10}
@@ -44,8 +47,8 @@ def test_a_model_is_scored_on_a_part_that_it_did_not_see(taught):
     ) == pytest.approx(48, abs=0.1)
 
 
-@pytest.mark.parametrize("sensors", [("camera", "mic", "imu"), ("mic",), ("imu",)])
-def test_it_knows_another_visitor_by_any_of_its_sensors(audience, taught, sensors):
+@pytest.mark.parametrize("sensors", [("camera", "mic", "imu"), ("camera",), ("mic",)])
+def test_it_knows_another_visitor_by_some_of_its_sensors(audience, taught, sensors):
     run = audience.replay(taught / "later.mcap", model=taught / "model", sensors=sensors)
     run.assert_state("pondering", at=14)
     run.assert_state("dancing", at=19)
@@ -155,16 +158,27 @@ def test_what_cannot_be_taught_is_explained_and_nothing_is_replaced(taught, tmp_
     def visit(name, *spans):
         return write_visit(
             tmp_path / f"{name}.mcap",
-            [("stay", 3), ("dance", 3)],
+            [("stay", 6), ("dance", 6)],
             spans=[Span(*one) for one in spans],
             kinds=["imu"],
         )
 
-    out, one, day = tmp_path / "model", visit("one", (3, 6, "dancing")), taught / "day.mcap"
+    out, one, day = tmp_path / "model", visit("one", (6, 12, "dancing")), taught / "day.mcap"
     train(taught, visit("none"), "--out", out, fails="has no labels")
     train(taught, one, "--out", out, fails="the only label is 'dancing'")
     train(
         taught, visit("case", (0, 3, "Bow"), (3, 6, "bow")), "--out", out, fails="differ only in letter case"
+    )
+    train(
+        taught,
+        one,
+        "--rest",
+        "calm",
+        "--window",
+        5,
+        "--out",
+        out,
+        fails="too little of 'calm' to keep a window",
     )
     train(taught, one, "--rest", "calm", "--only", "mic", "--out", out, fails="there is no mic")
     train(taught, day, "--test", shutil.copy(day, tmp_path), "--out", out, fails="hold the same moments")
@@ -189,7 +203,9 @@ def test_a_folder_of_short_clips_is_taught_and_scored_without_torch(tmp_path):
         for n in range(4):
             tone = 0.1 * (n + 1) * np.sin(2 * np.pi * hertz * (1 + n / 50) * np.arange(11_000) / 16_000)
             write_wav(tmp_path / "clips" / label / f"{n}.wav", tone, 16_000)
-    cli("import", tmp_path / "clips", "--out", tmp_path / "a.mcap")
+    (tmp_path / "clips/low/0.json").write_text('{"title": "a note"}')
+    shutil.copy(tmp_path / "clips/low/0.wav", tmp_path / "clips/low/9 copy.wav")
+    assert "8 labelled spans" in cli("import", tmp_path / "clips", "--out", tmp_path / "a.mcap")
     code = """if __name__ == "__main__":
     import sys
     class NoTorch:
@@ -206,6 +222,10 @@ def test_a_folder_of_short_clips_is_taught_and_scored_without_torch(tmp_path):
         2,
         "needs the train extra",
     )
+    write_wav(tmp_path / "clips/high/00 new.wav", 0.3 * np.sin(2 * np.arange(11_000)), 16_000)
+    cli("import", tmp_path / "clips", "--out", tmp_path / "b.mcap")
+    again = cli("evaluate", tmp_path / "b.mcap", "--model", tmp_path / "model", "--json", "--no-compare")
+    assert json.loads(again)["spans"] == 3  # the clips that were taught are known in any import
 
 
 @given(
@@ -240,7 +260,7 @@ def test_the_figures_are_scikit_learns():
     truth = rng.integers(0, 3, 300)
     odds = rng.random((300, 3)) + 0.4 * np.eye(3)[truth]
     odds /= odds.sum(1, keepdims=True)
-    chosen, found = odds.argmax(1), Guesses(list("abc"), truth, odds.argmax(1), odds).figures()
+    chosen, found = odds.argmax(1), Guesses(list("abc"), truth, odds.argmax(1), odds, np.ones(300)).figures()
     expected = dict(
         zip(
             ("precision", "sensitivity", "f1"),
@@ -260,4 +280,33 @@ def test_reactions_and_false_changes_are_counted():
     parts = [Part(0, Span(10 * n, 10 * n + 10, label)) for n, label in enumerate("aba")]
     found = score({0: Timeline(np.arange(30), said, np.eye(2)[said])}, parts, list("ab"), settle_s=2)
     assert (found.react_s, found.missed, found.false_changes_per_hour) == (2, 1, 120)
-    assert (found.settled.accuracy, found.every_reading, found.spans_right) == (15 / 24, 17 / 30, 2 / 3)
+    assert (found.settled.accuracy, found.every_reading, found.spans_right) == pytest.approx(
+        (15 / 24, 17 / 30, 2 / 3)
+    )
+
+
+def test_short_spans_count_by_their_length_and_unrecorded_time_not_at_all():
+    parts = [Part(0, Span(0, 8.5, "rest")), Part(0, Span(8.5, 10, "bow")), Part(0, Span(50, 3600, "rest"))]
+    always_rest = Timeline(np.arange(100) / 10, np.ones(100, int), np.eye(2)[[1] * 100])
+    found = score({0: always_rest}, parts, ["bow", "rest"], settle_s=2)
+    assert (found.settled.accuracy, found.labelled_s) == pytest.approx((0.85, 10))
+
+
+def test_no_taught_window_shares_a_step_with_one_that_is_scored(bundle, taught):
+    recordings = [Recording(taught / "later.mcap")]
+    split = hold_out(recordings, labelled(recordings), 0.25)
+    [tracks] = extract(recordings, ["imu"], bundle, (40, 8000), taught / "installation/cache")
+    examples = Material([tracks], split, sorted(OWN.values()), 1.0).examples(10)
+    for part in split.held_out:
+        [scored] = tracks["imu"].windows(min(part.span.start_s + 1, part.span.end_s), 10)
+        assert not set(scored.steps) & {step for one in examples for step in one.windows["imu"][0].steps}
+
+
+def test_a_blackout_holds_a_taught_state_until_another_sensor_knows_better(taught):
+    def blacked_out(kinds):
+        for one in simulate(ROUND[:4], seed=1, kinds=kinds, **SMALL):
+            yield replace(one, data=jpeg(0)) if one.kind == "camera" and one.sent_ns > 14 * S else one
+
+    bundle = Bundle(taught / "model")
+    last = [list(classify(blacked_out(kinds), bundle))[-1] for kinds in (["camera"], ["camera", "mic"])]
+    assert [(one.state, one.unfamiliar) for one in last] == [("pondering", True), ("dancing", True)]

@@ -77,11 +77,20 @@ def test_a_file_cut_anywhere_gives_all_but_its_last_second(tmp_path, tail):
         assert sum(end <= cut for end in ends) - len(kept) < 20
 
 
-def test_damage_inside_a_finished_file_is_no_quiet_end(tmp_path):
+@pytest.mark.parametrize("cut", [None, -3000], ids=["finished", "unfinished"])
+def test_damage_inside_a_file_is_no_quiet_end(tmp_path, cut):
     record(Recorder(path := tmp_path / "a.mcap", HEADING, ROOMY), 10)
-    path.write_bytes(path.read_bytes().replace(inputs(6, 7)[7].payload, bytes(1000)))
+    path.write_bytes(path.read_bytes().replace(inputs(6, 7)[7].payload, bytes(1000))[:cut])
     with pytest.raises(FileError, match=r"damaged after 6.2 s.*trim --end 6.1"):
         list(Recording(path).events())
+
+
+def test_a_stub_spoils_no_folder_and_a_quota_that_cannot_be_met_deletes_nothing(tmp_path):
+    record(Recorder(tmp_path, HEADING, Limits(2, 10**9, 10**9)), 9, {0: "bowing", 2: ""})
+    (tmp_path / "stub.mcap").touch()
+    with pytest.raises(FileError, match="has reached the quota"):
+        record(Recorder(tmp_path, HEADING, Limits(2, 10**9, 1000)), 1)
+    assert len(open_recordings([tmp_path])) == 3
 
 
 def test_what_is_not_our_recording_is_named(tmp_path, data):

@@ -1,17 +1,21 @@
 """Adam on balanced batches, stopped once the last block of the taught time no longer improves."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from torch.nn import functional
 
 from fusionnet.lessons.about import CurvePoint
+from fusionnet.lessons.describers import EMBEDDING_SIZE
 from fusionnet.teaching.examples import Example, Windows
 from fusionnet.teaching.splits import FOLDS
+from fusionnet.teaching.tracks import Window
+from sensors.samples import Kind
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 BATCH = 24
@@ -92,10 +96,26 @@ def probabilities(model: nn.Module, forward: Forward, moments: Sequence[Windows]
     return np.asarray(torch.cat(logits).softmax(1).cpu().numpy(), np.float64)
 
 
+def embedded(
+    moments: Sequence[Windows], encoders: Mapping[Kind, Callable[[list[Window]], Tensor]]
+) -> tuple[Tensor, np.ndarray]:
+    """(moments, kinds, EMBEDDING_SIZE), averaged over devices as in serving, and which kinds are there."""
+    counts = np.array([[len(windows.get(kind, ())) for kind in encoders] for windows in moments])
+    embeddings = torch.zeros(*counts.shape, EMBEDDING_SIZE, device=DEVICE)
+    for place, (kind, encode) in enumerate(encoders.items()):
+        if windows := [window for one in moments for window in one.get(kind, ())]:
+            shares = np.repeat(np.diag(1 / counts[:, place].clip(1)), counts[:, place], 1)
+            embeddings[:, place] = on_device(shares) @ encode(windows)
+    return embeddings, counts > 0
+
+
+def on_device(values: ArrayLike) -> Tensor:
+    return torch.from_numpy(np.array(values, np.float32)).to(DEVICE)
+
+
 def padded(sequences: Sequence[np.ndarray], length: int) -> Tensor:
     """The last steps of each. A short one begins by repeating its first."""
-    picked = [one[np.arange(len(one) - length, len(one)).clip(0)] for one in sequences]
-    return torch.from_numpy(np.array(picked, np.float32)).to(DEVICE)
+    return on_device([one[np.arange(len(one) - length, len(one)).clip(0)] for one in sequences])
 
 
 def _balance(examples: Sequence[Example]) -> np.ndarray:

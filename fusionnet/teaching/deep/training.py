@@ -19,7 +19,7 @@ from fusionnet.model.bundle import Bundle
 from fusionnet.network.export import read_network
 from fusionnet.network.fusion import DeepFusionNet
 from fusionnet.teaching.deep.augment import Steps, vary_camera, vary_motion, vary_sound
-from fusionnet.teaching.deep.loop import DEVICE, Run, fit, padded
+from fusionnet.teaching.deep.loop import DEVICE, Run, embedded, fit, on_device, padded
 from fusionnet.teaching.deep.network import LessonNet
 from fusionnet.teaching.examples import Material, Windows
 from fusionnet.teaching.tracks import Window
@@ -135,28 +135,21 @@ class Course:
                 module.eval()
         longest = round(_CONTEXT * self._steps)
         length = int(rng.integers(self._steps, longest, endpoint=True)) if rng else longest
-        present = np.array([[kind in windows for kind in self._kinds] for windows in moments])
-        embeddings = torch.zeros(len(moments), len(self._kinds), EMBEDDING_SIZE, device=DEVICE)
-        for place, (kind, learner) in enumerate(model.learners.items()):
-            windows = [own[rng.integers(len(own)) if rng else 0] for one in moments if (own := one.get(kind))]
-            if windows:
-                steps, signals, details = zip(
-                    *(self._inputs(kind, window, rng) for window in windows), strict=True
-                )
-                memory = torch.zeros(len(windows), learner.memory_size, device=DEVICE)
-                pictures = (
-                    [torch.from_numpy(np.array([normalised(one, PICTURE) for one in details])).to(DEVICE)]
-                    if learner.cnn
-                    else []
-                )
-                found, _ = learner(padded(steps, length), padded(signals, length), memory, *pictures)
-                embeddings[np.flatnonzero(present[:, place]), place] = found
+
+        def encode(kind: Kind, windows: list[Window]) -> Tensor:
+            learner = model.learners[kind]
+            steps, signals, details = zip(*(self._inputs(kind, one, rng) for one in windows), strict=True)
+            memory = torch.zeros(len(windows), learner.memory_size, device=DEVICE)
+            pictures = on_device([normalised(one, PICTURE) for one in details]) if learner.cnn else None
+            return learner.forward(padded(steps, length), padded(signals, length), memory, pictures)[0]
+
+        embeddings, present = embedded(moments, {kind: partial(encode, kind) for kind in self._kinds})
         heard = present & (rng.random(present.shape) > _SENSOR_DROPOUT) if rng else present
         heard = np.where(heard.any(1, keepdims=True), heard, present)
-        fused = model.fusion(embeddings, torch.tensor(heard, dtype=torch.float32, device=DEVICE))
+        fused = model.fusion(embeddings, on_device(heard))
         alone = [head(embeddings[:, place]) for place, head in enumerate(model.alone)]
         weights = np.vstack([np.ones(len(moments)), 0.5 * present.T])
-        return torch.stack([fused, *alone]), torch.tensor(weights, dtype=torch.float32, device=DEVICE)
+        return torch.stack([fused, *alone]), on_device(weights)
 
     def _inputs(
         self, kind: Kind, window: Window, rng: np.random.Generator | None

@@ -11,9 +11,10 @@ from fusionnet.evaluation.timelines import Predictor
 from fusionnet.lessons.about import About
 from fusionnet.lessons.describers import DESCRIBERS, EMBEDDING_SIZE
 from fusionnet.network.fusion import Fusion
-from fusionnet.teaching.deep.loop import DEVICE, fit, padded, probabilities
+from fusionnet.teaching.deep.loop import DEVICE, embedded, fit, on_device, padded, probabilities
 from fusionnet.teaching.deep.network import Scaled
 from fusionnet.teaching.examples import Example, Windows
+from fusionnet.teaching.tracks import Window
 from sensors.samples import Kind
 
 _EPOCHS = 30
@@ -60,13 +61,16 @@ def fit_variant(layer: str, examples: Sequence[Example], about: About) -> Predic
     model = nn.ModuleList([encoders, fusion]).to(DEVICE)
     length = max(window.age for one in examples for own in one.windows.values() for window in own)
 
+    def encode(encoder: nn.Module, end: int, windows: list[Window]) -> Tensor:
+        embeddings: Tensor = encoder(padded([one.read()[:, :end] for one in windows], length))
+        return embeddings
+
     def forward(moments: Sequence[Windows], _: np.random.Generator | None) -> tuple[Tensor, Tensor]:
-        present = torch.tensor([[kind in one for kind in ends] for one in moments], device=DEVICE)
-        embeddings = torch.zeros(*present.shape, EMBEDDING_SIZE, device=DEVICE)
-        for place, ((kind, end), encoder) in enumerate(zip(ends.items(), encoders, strict=True)):
-            if rows := [one[kind][0].read()[:, :end] for one in moments if kind in one]:
-                embeddings[present[:, place], place] = encoder(padded(rows, length))
-        return fusion(embeddings, present.float())[None], torch.ones(1, len(moments), device=DEVICE)
+        embeddings, present = embedded(
+            moments,
+            {kind: partial(encode, own, ends[kind]) for kind, own in zip(ends, encoders, strict=True)},
+        )
+        return fusion(embeddings, on_device(present))[None], on_device(np.ones((1, len(moments))))
 
     fit(model, torch.optim.AdamW(model.parameters(), 2e-3), forward, examples, _EPOCHS, about.seed)
     return partial(probabilities, model, forward)
