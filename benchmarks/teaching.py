@@ -72,7 +72,7 @@ def hapt(data, work):
     yield f"real, HAPT: {fmean(right):.1%} of {len(right)} half-overlapping windows"
     names = {"accuracy": "settled readings", "every_reading": "all readings", "spans_right": "spans"}
     yield f"real, HAPT: {', '.join(f'{found[key]:.1%} of {name}' for key, name in names.items())}"
-    yield f"real, HAPT: mean sensitivity {found['sensitivity']:.1%}; taught in {found['training_s']:.0f} s"
+    yield f"real, HAPT: mean sensitivity {found['sensitivity']:.1%}"
 
 
 def esc(data, work):

@@ -22,6 +22,7 @@ _UNITS = TIME_UNITS | {"": 1.0, "min": 60.0}
 _TIME = re.compile(
     r"(?:(?:(\d+):)?(\d+):(?=[0-5]\d(?!\d)))?\+?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d\d?)?)\s*(s?)", re.I
 )
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _FORMULA = re.compile(r"'*[-=+@]")  # how a spreadsheet's formula begins, once or more disarmed
 
 _Columns = dict[str, tuple[int, float]]  # each one's place, and the seconds in its unit
@@ -35,7 +36,7 @@ def read_labels(path: Path) -> list[Span]:
         text = path.read_text("utf-8-sig")
         if "\0" in text:
             raise UnicodeError
-        if not (spans := in_order(_spans(text.splitlines()))):
+        if not (spans := in_order(_spans(text.splitlines(keepends=True)))):
             raise LabelError("it holds no labels; each row is start,end,label")
     except OSError as error:
         raise FileError(f"{path} cannot be read: {error.strerror}") from error
@@ -48,14 +49,17 @@ def read_labels(path: Path) -> list[Span]:
 
 def labels_text(spans: Iterable[Span], audacity: bool = False) -> str:
     if audacity:
-        return "".join(f"{span.start_s:.6f}\t{span.end_s:.6f}\t{span.label}\n" for span in spans)
+        return "".join(f"{span.start_s:.6f}\t{span.end_s:.6f}\t{_disarmed(span.label)}\n" for span in spans)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(_NAMES)
     for span in spans:
-        label = "'" * bool(_FORMULA.match(span.label)) + span.label
-        writer.writerow([round(span.start_s, 3), round(span.end_s, 3), label])
+        writer.writerow([round(span.start_s, 3), round(span.end_s, 3), _disarmed(span.label)])
     return text.getvalue()
+
+
+def _disarmed(label: str) -> str:
+    return "'" * bool(_FORMULA.match(label)) + label
 
 
 def _spans(lines: list[str]) -> Iterator[Span]:
@@ -83,6 +87,8 @@ def _spans(lines: list[str]) -> Iterator[Span]:
                 )
             if first + last_line > line and separator in cells[min(columns["label"][0], len(cells) - 1)]:
                 raise LabelError("a quote is never closed")
+            if separator == "," and (unclear := next(filter(_THOUSANDS.fullmatch, cells), None)):
+                raise LabelError(f"{unclear!r} may be thousands or decimals; write it with no comma")
             yield _span(cells + [""] * width, columns)
         except LabelError as error:
             raise LabelError(f"line {line}: {error}") from None

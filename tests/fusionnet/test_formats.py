@@ -28,7 +28,8 @@ def unpacked(version, tmp_path):
 
 @pytest.mark.parametrize("version", get_args(Manifest.model_fields["format"].annotation))
 def test_a_bundle_of_each_format_gives_its_answer(version, tmp_path):
-    assert Bundle(folder := unpacked(version, tmp_path)).manifest.format == version
+    folder = unpacked(version, tmp_path)
+    assert Bundle(folder).manifest.format == version
     *_, last = Player(Recording(FORMATS / "recording-1.mcap"), Models(folder)).published()
     state, confidence = {1: ("Active", 0.886), 2: ("strolling", 0.713)}[version]
     assert (last.state, last.confidence) == (state, pytest.approx(confidence, abs=0.02))

@@ -46,7 +46,7 @@ def test_a_reading_has_the_documented_fields(bundle, visit):
     reading = json.loads(next(r for r in run(bundle, visit)[1] if r.t >= 10).to_json())
     assert (
         " ".join(reading)
-        == "t state confidence probabilities scene place presence x y motion loudness dwell seen"
+        == "t state confidence probabilities scene place presence x y motion loudness dwell seen unfamiliar"
     )
     assert reading["state"] == "Engaged"
     assert reading["confidence"] == reading["probabilities"]["Engaged"]

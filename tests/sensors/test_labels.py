@@ -48,6 +48,7 @@ def test_labels_as_people_save_them(tmp_path, text):
         ("start,end,label\n#N/A,2,a", "line 2: start must be seconds"),
         ("start,end,label\n0,5,1,5,a", "more than 3 values"),
         ('start,end,label\n0,1,"a\n1,2,b', "quote is never closed"),
+        ('start,end,label\n0,"1,200",a', "may be thousands or decimals"),
         ("start,duration,label\n0,1,a", "lacks end"),
         ("start (frames),end (frames),label\n0,1,a", "no known unit"),
         ("start,end,label\n", "holds no labels"),
