@@ -1,13 +1,21 @@
-"""Wording that the benchmarks share."""
+"""What the benchmarks share."""
 
+import subprocess
 from collections import Counter
 
 from fusionnet.states import STATES
+from tests.support.live import FUSIONNET
 
 
 def shares(states):
     counts = Counter(states)
     return ", ".join(f"{state} {counts[state] / counts.total():.1%}" for state in STATES)
+
+
+def run(*arguments):
+    return subprocess.run(
+        [FUSIONNET, *map(str, arguments)], capture_output=True, text=True, check=True
+    ).stdout
 
 
 def has(path):

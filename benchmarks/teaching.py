@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 
 from benchmarks import teaching_sets
-from benchmarks.report import has
+from benchmarks.report import has, run
 from daemon.mqtt.address import free_port
 from sensors.feed import camera_feed, in_turn
 from sensors.files.labels import read_labels
@@ -26,12 +26,6 @@ from tests.support.recorded import write_visit
 
 HAPT_WINDOW_S = 2.56
 FIVE_MINUTES = [("away", 10), ("walk", 15), ("stay", 15), ("dance", 12), ("walk", 8)] * 5
-
-
-def run(*arguments):
-    return subprocess.run(
-        [FUSIONNET, *map(str, arguments)], capture_output=True, text=True, check=True
-    ).stdout
 
 
 def each(commands):

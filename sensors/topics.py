@@ -6,7 +6,7 @@ from itertools import zip_longest
 ROOT = "fusionnet"
 DEFAULT_SPACE = "main"
 ALL_INPUTS = f"{ROOT}/+/in/#"
-OUTPUTS = ("state", "status", "scene", "place", "reading", "health")
+OUTPUTS = ("state", "status", "scene", "scene-details", "place", "reading", "health")
 MAX_NAME_LENGTH = 64
 NAME_RULE = f"1 to {MAX_NAME_LENGTH} printable characters, without / + or #"
 

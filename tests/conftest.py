@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from daemon.mqtt.mosquitto import find_program
+from fusionnet.model import hub
 from fusionnet.model.bundle import Bundle
 from tests.support.live import Mosquitto, Processes
 from tests.support.needs import need
@@ -36,13 +37,8 @@ def data():
 
 @pytest.fixture(scope="session")
 def scene_weights():
-    from huggingface_hub import try_to_load_from_cache
-
-    from fusionnet.scenes import hub
-
-    found = try_to_load_from_cache(hub.REPOSITORY, hub.FILE, revision=hub.REVISION)
-    need(isinstance(found, str), "the scene model is not downloaded; run `fusionnet models fetch`")
-    return Path(found)
+    is_cached = all(file.cached() for file in (hub.SCENE_WEIGHTS, hub.SCENE_WORDS, hub.PLACE_WEIGHTS))
+    need(is_cached, "the scene and place models are not downloaded; run `fusionnet models fetch`")
 
 
 @pytest.fixture(scope="session")

@@ -67,7 +67,11 @@ def test_the_example_outputs_have_the_real_fields(bundle):
     )
     worker.inbox.put("fusionnet/main/in/camera/door", jpeg())
     worker.run()
-    assert shape(health) == shape(reports[0].health) | {"scenes": None, "outputs_dropped": None}
+    assert shape(health) == shape(reports[0].health) | {
+        "scenes": None,
+        "places": None,
+        "outputs_dropped": None,
+    }
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -11,9 +11,11 @@ from daemon.cli.demo import demo
 from daemon.cli.doctor import doctor
 from daemon.cli.label import label
 from daemon.cli.models import models, retrain
+from daemon.cli.places import places
 from daemon.cli.publish import publish
 from daemon.cli.recordings import import_, record, replay, trim
 from daemon.cli.run import run
+from daemon.cli.scenes import scenes
 from daemon.cli.teach import evaluate, train
 from daemon.errors import SetupError
 from fusionnet.errors import BundleError, LessonError, SceneError
@@ -44,6 +46,8 @@ class _Commands(click.Group):
         label,
         train,
         evaluate,
+        scenes,
+        places,
         models,
         retrain,
     ],

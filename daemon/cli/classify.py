@@ -10,8 +10,8 @@ from daemon.cli import options
 from sensors.topics import DEFAULT_SPACE
 
 if TYPE_CHECKING:
-    from daemon.config.schema import ScenesConfig
-    from fusionnet.offline import SceneTimer
+    from daemon.config.schema import Config
+    from fusionnet.offline import SlowLanes
 
 
 @click.command()
@@ -57,32 +57,41 @@ def classify(
     if recording:
         opened = Recording(recording)
         settings = config.pipeline(opened.heading.space) if config_path else None
-        # A live recording has the scenes that the daemon named.
-        lacks_scenes = (
-            config.scenes.enabled and not Setup.of(opened.first).model and "camera" in opened.survey.kinds
-        )
+        # A live recording has the scenes and places that the daemon named.
+        lacks_them = not Setup.of(opened.first).model and "camera" in opened.survey.kinds
         player = Player(opened, models_for_replay(config, model), settings)
-        readings = player.from_start(_scene_timer(config.scenes) if lacks_scenes else None)
+        readings = player.from_start(_lanes(config) if lacks_them else None)
     else:
         bundle, messages = Bundle(config.states.model), read_files(video, audio, imu)
         first = list(
             islice(messages, 1)
         )  # opens every file, so that a bad one is reported before any download
-        timer = _scene_timer(config.scenes) if video and config.scenes.enabled else None
-        readings = offline.classify(chain(first, messages), bundle, config.pipeline(space), timer, device)
+        lanes = _lanes(config) if video else None
+        readings = offline.classify(chain(first, messages), bundle, config.pipeline(space), lanes, device)
     for reading in readings:
         click.echo(reading.to_json())
 
 
-def _scene_timer(config: "ScenesConfig") -> "SceneTimer | None":
+def _lanes(config: "Config") -> "SlowLanes":
     from fusionnet.errors import SceneError
-    from fusionnet.offline import SceneTimer
+    from fusionnet.offline import SlowLanes
+    from fusionnet.places.encoder import PlaceEncoder
+    from fusionnet.places.map import PlaceMap
+    from fusionnet.places.tracker import PlaceTracker
     from fusionnet.scenes.encoder import SceneEncoder
-    from fusionnet.scenes.hub import find_weights
+    from fusionnet.scenes.features import Vectors
+    from fusionnet.scenes.namer import choose_namer
     from fusionnet.scenes.watcher import SceneWatcher
 
-    try:
-        return SceneTimer(SceneWatcher(SceneEncoder(find_weights(config.model))), config.interval_s)
-    except SceneError as error:
-        click.echo(f"no scene labels: {error}", err=True)
-        return None
+    own, scenes, folder = config.scenes, None, config.places.map
+    if own.enabled:
+        namer = choose_namer(
+            own.labels, own.classifier, own.model, Vectors(config.installation.cache if own.labels else None)
+        )
+        try:
+            scenes = SceneWatcher(SceneEncoder(own.model).embed, own.interval_s), namer
+        except SceneError as error:
+            click.echo(f"no scene labels: {error}", err=True)
+    return SlowLanes(
+        scenes, PlaceTracker(PlaceEncoder(own.model).describe, PlaceMap.load(folder)) if folder else None
+    )

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def models() -> None:
-    """Choose the daemon's model, and fetch the one for scenes."""
+    """Choose the daemon's model, and fetch those for scenes and places."""
 
 
 def use_model(config: "Config", space: str, model: str) -> str:
@@ -82,19 +82,20 @@ def list_(config_path: Path | None) -> None:
 
 
 @models.command()
-@click.option("--to", type=options.FOLDER, help="Also copy it here, for scenes.model on an offline machine.")
+@click.option(
+    "--to", type=options.FOLDER, help="Also copy them here, for scenes.model on an offline machine."
+)
 def fetch(to: Path | None) -> None:
-    """Download the scene model now, and print where it is."""
-    from fusionnet.scenes.hub import FILE, find_weights
+    """Download the scene and place models now, and print where the first is."""
+    from fusionnet.model.hub import PLACE_WEIGHTS, SCENE_WEIGHTS, SCENE_WORDS
+    from sensors.files.saving import new_file
 
-    weights = find_weights()
-    if to:
-        try:
-            to.mkdir(parents=True, exist_ok=True)
-            weights = Path(shutil.copyfile(weights, to / f"{FILE}.partial")).replace(to / FILE)
-        except OSError as error:
-            raise SetupError(f"cannot write to {to}: {error.strerror}") from error
-    click.echo(weights)
+    for file in (SCENE_WEIGHTS, SCENE_WORDS, PLACE_WEIGHTS):
+        path = file.find()
+        if to:
+            with new_file(to / file.local_name, force=True) as copy, path.open("rb") as source:
+                shutil.copyfileobj(source, copy)
+    click.echo(SCENE_WEIGHTS.find(to))
 
 
 @click.command()

@@ -10,6 +10,7 @@ from sensors.topics import DEFAULT_SPACE, NAME_RULE, is_name
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
+EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 KIND = click.Choice(["camera", "mic", "imu"])
 
 config = click.option("--config", "config_path", type=click.Path(path_type=Path), help="A TOML config file.")
@@ -33,6 +34,12 @@ recordings = click.argument(
 out_file = click.option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The new recording."
 )
+images = click.argument("paths", metavar="IMAGE...", nargs=-1, required=True, type=Path)
+report = click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write an HTML report here."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
 force = click.option("--force", is_flag=True, help="Replace --out if it exists.")
 
 

@@ -182,7 +182,7 @@ def trim(
 @click.command(
     "import", epilog="Example: fusionnet import --video a.mp4 --audio a.mp4 --labels a.csv --out a.mcap"
 )
-@click.argument("clips", type=click.Path(exists=True, file_okay=False, path_type=Path), required=False)
+@click.argument("clips", type=options.EXISTING_FOLDER, required=False)
 @options.video
 @options.audio
 @options.imu

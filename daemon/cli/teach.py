@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from fusionnet.teaching.teach import Outcome
     from sensors.samples import Kind
 
-_json = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 _NARROWEST_HZ = 200
 _NETWORK_OPTIONS = ("epochs", "search", "flip")
 
@@ -84,10 +83,10 @@ _NETWORK_OPTIONS = ("epochs", "search", "flip")
     default=True,
     help="Mirror some pictures, for a network. Not if left and right matter.",
 )
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@options.seed
 @click.option("--use", is_flag=True, help="Then have the running daemon switch to it.")
 @options.force
-@_json
+@options.as_json
 @options.space
 @options.broker
 @options.port
@@ -178,10 +177,10 @@ def _told(outcome: "Outcome", out: Path) -> Iterator[str]:
 @click.command(epilog="Example: fusionnet evaluate evening.mcap --model bows --out report.html")
 @options.recordings
 @options.model
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write an HTML report here.")
+@options.report
 @click.option("--compare/--no-compare", default=True, help="With each sensor alone, and with other models.")
 @options.force
-@_json
+@options.as_json
 @options.config
 def evaluate(
     paths: tuple[Path, ...],
@@ -193,21 +192,16 @@ def evaluate(
     config_path: Path | None,
 ) -> None:
     """Score a model on labelled recordings, leaving out whatever it was taught from."""
+    from daemon.cli.reports import check_report, save_report
     from daemon.config.load import load_config
     from fusionnet.evaluation import evaluate, report
     from fusionnet.model.bundle import Bundle
-    from sensors.files.saving import check_new, new_file
     from sensors.recordings.recording import open_recordings
 
-    if out and out.suffix.lower() not in (".html", ".htm"):
-        raise click.UsageError("--out names an HTML file, such as report.html")
-    if out:
-        check_new(out, force)
+    check_report(out, force)
     config = load_config(config_path, {"states.model": model})
     found = evaluate.evaluate(
         open_recordings(paths), Bundle(config.states.model), config.installation.cache, compare
     )
     click.echo(json.dumps(found.figures()) if as_json else "\n".join(report.summary(found)))
-    if out:
-        with new_file(out, force) as file:
-            file.write(report.page(found).encode())
+    save_report(out, force, lambda: report.report(found))

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
 
+from fusionnet.scenes.words import checked
 from sensors.payloads.sound import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ
 from sensors.topics import NAME_RULE, is_name
 
@@ -27,6 +28,7 @@ def _bits(bits: int) -> int:
 
 
 Name = Annotated[str, AfterValidator(_name)]
+SceneLabels = Annotated[list[str], AfterValidator(lambda texts: texts and checked(texts))]
 Folder = Annotated[Path, AfterValidator(_folder)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Rate = Annotated[int, Field(ge=MIN_RATE_HZ, le=MAX_RATE_HZ)]

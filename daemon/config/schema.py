@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import click
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, field_validator
 
-from daemon.config.fields import Bits, Channels, Folder, Name, Port, Rate, Section
+from daemon.config.fields import Bits, Channels, Folder, Name, Port, Rate, SceneLabels, Section
 from daemon.config.inputs import InputsConfig
 from daemon.mqtt.address import DEFAULT_PORT, LOOPBACK, Address
 from fusionnet.inference.settings import PipelineSettings, Region
@@ -101,6 +101,21 @@ class ScenesConfig(Section):
     enabled: bool = True
     model: Folder | None = None
     interval_s: float = Field(5.0, ge=1, le=86_400)
+    labels: SceneLabels = []
+    classifier: Folder | None = None
+
+    @field_validator("classifier")
+    @classmethod
+    def _not_both(cls, classifier: Path | None, info: ValidationInfo) -> Path | None:
+        if classifier and info.data.get("labels"):
+            raise ValueError("a classifier has labels of its own, so leave out scenes.labels")
+        return classifier
+
+
+class PlacesConfig(Section):
+    map: Folder | None = None
+    camera: Name | None = None
+    space: Name | None = None
 
 
 class SpacesConfig(Section):
@@ -126,6 +141,7 @@ class Config(Section):
     states: StatesConfig = StatesConfig()
     regions: RegionsConfig = RegionsConfig()
     scenes: ScenesConfig = ScenesConfig()
+    places: PlacesConfig = PlacesConfig()
     spaces: SpacesConfig = SpacesConfig()
 
     def pipeline(self, space: str) -> PipelineSettings:

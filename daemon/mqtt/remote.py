@@ -13,7 +13,7 @@ from daemon.mqtt.link import client_id, connection, explain, subscribe
 from daemon.mqtt.logins import broker_address
 from sensors.topics import command_topic, output_topic
 
-MAX_COMMAND_BYTES = 1000
+MAX_COMMAND_BYTES = 32_000
 _STATUS_S, _REPLY_S = 0.5, 20
 
 

@@ -11,6 +11,7 @@ from daemon.mqtt.remote import MAX_COMMAND_BYTES, reply_to
 from daemon.record.sender import Sender
 from daemon.record.wire import Request
 from daemon.service.choices import Choices
+from daemon.service.surroundings import Surroundings
 from daemon.service.worker import Worker
 from fusionnet.errors import BundleError
 from sensors.recordings.labels import LabelError, read_mark
@@ -25,10 +26,12 @@ class Commands:
         self,
         worker: Worker,
         choices: Choices,
+        surroundings: Surroundings,
         sender: Sender,
         on_reply: Callable[[str, str], None],
     ) -> None:
         self._worker, self._choices, self._sender, self._on_reply = worker, choices, sender, on_reply
+        self._surroundings = surroundings
         self._changes: asyncio.Queue[tuple[str, str, bytes]] = asyncio.Queue(_MOST_WAITING)
 
     def receive(self, space: str, name: str, payload: bytes) -> None:
@@ -38,12 +41,14 @@ class Commands:
             match name:
                 case "label":
                     self._reply(space, name, payload, self._label(space, read_mark(payload)))
+                case "scenes":
+                    self._reply(space, name, payload, self._surroundings.set_labels(space, payload))
                 case "record":
                     self._sender.request(space, Request.model_validate_json(payload))
                 case "model" | "back":
                     self._changes.put_nowait((space, name, payload))
                 case _:
-                    raise SetupError("the commands are label, model and back")
+                    raise SetupError("the commands are label, model, back and scenes")
         except ValidationError:
             self._reply(
                 space,

@@ -14,6 +14,7 @@ from fusionnet.inference.reading import Reading
 from fusionnet.states import State
 from sensors.topics import command_topic, matched, output_topic
 
+_LABELS = ("scene", "scene-details", "place")
 MAX_WAITING = 128  # about four seconds of readings; past that the oldest are dropped
 
 
@@ -25,7 +26,7 @@ class Outlet:
         # In the order of publishing: whoever trusts `status` must already have the `state` that goes with it.
         self._retained: dict[str, str | None] = {
             "state": State.Idle.name,
-            "scene": None,
+            **dict.fromkeys(_LABELS),
             "status": "no-input",
         }
         self._on_broker: dict[str, str | None] = {}
@@ -35,11 +36,14 @@ class Outlet:
 
     def reading(self, reading: Reading) -> None:
         status = "online" if reading.has_input else "no-input"
-        self._retained.update(state=reading.state, scene=reading.scene, status=status)
+        self._retained.update(state=reading.state, scene=reading.scene, place=reading.place, status=status)
         self._queue("reading", reading.to_json())
 
     def health(self, health: dict[str, Any]) -> None:
         self._queue("health", json.dumps(health | {"outputs_dropped": self._dropped}, ensure_ascii=False))
+
+    def scene_details(self, text: str) -> None:
+        self._retained["scene-details"] = text
 
     def reply(self, reply: str) -> None:
         self._queue("reply", reply)
@@ -62,8 +66,13 @@ class Outlet:
         topic = message.topic.value  # amqtt also hands over retained messages that were never asked for
         if topic == output_topic(self._space, "status") and message.payload == b"offline":
             self._heard_offline.set()
-        elif topic == output_topic(self._space, "scene") and message.retain and message.payload:
-            self._on_broker.setdefault("scene", "stale")  # an earlier run's label, to replace or clear
+        elif (
+            (own := matched(output_topic(self._space, "+"), topic))
+            and own[0] in _LABELS
+            and message.retain
+            and message.payload
+        ):
+            self._on_broker.setdefault(own[0], "stale")  # an earlier run's label, to replace or clear
             self._news.set()
         elif (name := matched(command_topic(self._space, "+"), topic)) and not message.retain:
             self._on_command(name[0], message.payload)
@@ -86,7 +95,7 @@ class Outlet:
 
     async def _send(self, client: aiomqtt.Client) -> None:
         await client.subscribe(
-            [(output_topic(self._space, name), 0) for name in ("scene", "status", "cmd/+")]
+            [(output_topic(self._space, name), 0) for name in (*_LABELS, "status", "cmd/+")]
         )
         while not self._closing.is_set():
             self._news.clear()

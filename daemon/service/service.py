@@ -18,7 +18,7 @@ from daemon.record.sender import Sender
 from daemon.service.choices import Choices
 from daemon.service.commands import Commands
 from daemon.service.outlet import Outlet
-from daemon.service.scene_lane import SceneLane
+from daemon.service.surroundings import Surroundings
 from daemon.service.worker import Report, Worker
 from daemon.tasks import Crew, cancel, first_of
 from daemon.udp import udp_input
@@ -45,13 +45,16 @@ class Service:
             lambda space, report: on_loop(self._on_report, space, report),
         )
         self._crew = Crew()
+        self._surroundings = Surroundings(
+            config, self._worker, lambda space, text: self._outlet(space).scene_details(text)
+        )
         self._commands = Commands(
             self._worker,
             choices,
+            self._surroundings,
             Sender(self._link, self._worker, self._crew),
             lambda space, reply: self._outlet(space).reply(reply),
         )
-        self._scenes = SceneLane(config.scenes, self._worker.scenes.__setitem__)
 
     async def run(self, until: Callable[[], Coroutine[Any, Any, object]]) -> None:
         """Serves until `until` returns. A bug in any part ends the whole, loudly."""
@@ -70,7 +73,7 @@ class Service:
                 until(),
                 self._link.keep(self._listen, on_message=self._on_message),
                 asyncio.to_thread(self._worker.run),
-                self._scenes.run(),
+                self._surroundings.run(),
                 self._commands.run(),
                 self._crew.run(),
                 self._outlet_ended.wait(),
@@ -98,9 +101,8 @@ class Service:
 
     def _on_report(self, space: str, report: Report) -> None:
         if not self._closing:
-            self._outlet(space).health(report.health | {"scenes": self._scenes.status})
-            if report.frame:
-                self._scenes.offer(space, report.frame)
+            self._outlet(space).health(report.health | self._surroundings.health)
+            self._surroundings.offer(space, report.frames)
 
     def _outlet(self, space: str) -> Outlet:
         if space not in self._outlets:

@@ -1,6 +1,7 @@
 """One space on the inference thread: its pipeline, and the tapes that record all that happens to it."""
 
 from collections.abc import Callable
+from typing import Literal
 
 from daemon.record.tape import Tape
 from fusionnet.inference.pipeline import Pipeline
@@ -32,10 +33,10 @@ class Space:
             if tape.wants_start:
                 tape.add(start_from(self.pipeline, now_ns, now_ns))
 
-    def set_scene(self, scene: str | None) -> None:
-        if scene != self.pipeline.scene:
-            self.pipeline.scene = scene
-            self.note("scene", scene or "")
+    def describe(self, subject: Literal["scene", "place"], label: str | None) -> None:
+        if label != getattr(self.pipeline, subject):
+            setattr(self.pipeline, subject, label)
+            self.note(subject, label or "")
 
     def set_epoch(self, epoch_ns: int) -> None:
         self.pipeline.epoch_ns = epoch_ns

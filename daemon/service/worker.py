@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from daemon.config.schema import Config
 from daemon.record.tape import Tape
@@ -29,7 +29,7 @@ class Report:
     """A space's condition, once a second."""
 
     health: dict[str, Any]
-    frame: Frame | None
+    frames: dict[str, Frame]
 
 
 class Worker:
@@ -43,7 +43,6 @@ class Worker:
         on_report: Callable[[str, Report], object],
     ) -> None:
         self.inbox = Inbox(config.inputs.router)
-        self.scenes: dict[str, str | None] = {}  # written by the slow lane
         self._config, self._bundle_of = config, bundle_of
         self._on_reading, self._on_report = on_reading, on_report
         self._spaces: dict[str, Space] = {}
@@ -63,9 +62,8 @@ class Worker:
             for one in inputs:
                 if space := self._open(one.source.space, one.t_ns):
                     space.receive(one)
-            for name, space in self._spaces.items():
+            for space in self._spaces.values():
                 space.advance(now_ns)
-                space.set_scene(self.scenes.get(name))
             while self._errands:
                 name, errand = self._errands.popleft()
                 if space := self._open(name, now_ns):
@@ -92,6 +90,9 @@ class Worker:
         """Returns what it does, in words."""
         self._ask(space, lambda own: own.note("label", label))
         return f"labelling as {label}" if label else "not labelling"
+
+    def describe(self, space: str, subject: Literal["scene", "place"], label: str | None) -> None:
+        self._ask(space, lambda own: own.describe(subject, label))
 
     def tape(self, space: str, tape: Tape, on: bool) -> None:
         self._ask(space, lambda own: own.tape(tape, on))
@@ -139,4 +140,4 @@ class Worker:
                 },
                 "daemon": daemon,
             }
-            self._on_report(space, Report(health, pipeline.frame(now_ns)))
+            self._on_report(space, Report(health, pipeline.frames(now_ns)))

@@ -10,10 +10,10 @@ from typing import ParamSpec
 import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
-from sklearn.metrics import roc_curve
+from sklearn.metrics import precision_recall_curve, roc_curve
 
-from fusionnet.evaluation.metrics import Guesses
-from fusionnet.evaluation.timelines import NO_STATE, Timeline
+from fusionnet.evaluation.guesses import Guesses
+from fusionnet.evaluation.timelines import Timeline
 from fusionnet.lessons.about import CurvePoint
 from sensors.recordings.labels import Span
 
@@ -53,10 +53,12 @@ def confusion(guesses: Guesses) -> Figure:
     counts, names = guesses.confusion, _short(guesses.classes)
     counts = counts if counts[:, -1].any() else counts[:, :-1]
     shares = counts / counts.sum(1, keepdims=True).clip(1e-9)
-    side = min(3 + 0.3 * len(names), 14)
+    side = min(3 + 0.3 * len(names), 18)
     figure = Figure((side + 0.5, side))
     axes = figure.subplots()
-    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
+    axes.imshow(
+        shares, "Blues", vmin=0, vmax=1, extent=(0, shares.shape[1], len(names), 0), interpolation="none"
+    )
     axes.set_xticks(
         np.arange(counts.shape[1]) + 0.5, [*names, "no answer"][: counts.shape[1]], rotation=45, ha="right"
     )
@@ -67,7 +69,7 @@ def confusion(guesses: Guesses) -> Figure:
         axes.text(
             column + 0.5,
             row + 0.5,
-            f"{counts[row, column]:.{int(counts[row, column] < 100)}f}",
+            f"{round(counts[row, column], int(counts[row, column] < 100)):g}",
             ha="center",
             va="center",
             color=colour,
@@ -77,27 +79,31 @@ def confusion(guesses: Guesses) -> Figure:
 
 
 @_chart
-def roc(guesses: Guesses) -> Figure:
-    """Of many classes, only the worst are drawn."""
-    figure = Figure((4.8, 4.2))
-    axes = figure.subplots()
-    areas = sorted((own["auc"], name) for name, own in guesses.per_class().items() if own["auc"] is not None)[
+def curves(guesses: Guesses, of_precision: bool) -> Figure:
+    """ROC, or precision against recall. Of many classes, only the worst are drawn."""
+    figure = Figure((4.6, 4.2))
+    axes, lines = figure.subplots(), []
+    worst = sorted((own["auc"], name) for name, own in guesses.per_class().items() if own["auc"] is not None)[
         :_MOST_CURVES
     ]
-    lines = []
-    for (_, name), dashes in zip(areas, cycle(("-", "--", "-.", ":")), strict=False):
+    for (_, name), dashes in zip(worst, cycle(("-", "--", "-.", ":")), strict=False):
         index = guesses.classes.index(name)
-        lines += axes.plot(
-            *roc_curve(
-                guesses.truth == index, guesses.probabilities[:, index], sample_weight=guesses.weights
-            )[:2],
-            linestyle=dashes,
+        trace = precision_recall_curve if of_precision else roc_curve
+        first, second, _ = trace(
+            guesses.truth == index,
+            guesses.probabilities[:, index],
+            sample_weight=guesses.weights,
+            drop_intermediate=True,
         )
-    axes.plot([0, 1], [0, 1], color=_GREY)
+        lines += axes.plot(*((second, first) if of_precision else (first, second)), linestyle=dashes)
     axes.legend(
-        lines, [f"{_short([name])[0]} {area:.3f}" for area, name in areas], loc="lower right", frameon=False
+        lines,
+        _short([name for _, name in worst]),
+        loc="lower left" if of_precision else "lower right",
+        frameon=False,
     )
-    axes.set(xlabel="1 minus specificity", ylabel="Sensitivity")
+    names = ("Recall", "Precision") if of_precision else ("1 minus specificity", "Sensitivity")
+    axes.set(xlabel=names[0], ylabel=names[1], xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     return figure
 
 
@@ -128,7 +134,5 @@ def timeline(line: Timeline, spans: Sequence[Span], states: list[str]) -> Figure
         axes.broken_barh(own, (index - 0.42, 0.84), color=_GREY)
         axes.broken_barh(runs[line.states[firsts] == index].tolist(), (index - 0.15, 0.3), color=_BLUE)
     axes.set_yticks(range(len(states)), _short(states))
-    axes.set(
-        xlabel="Seconds", ylim=(len(states) - 0.5, NO_STATE + 0.5), xlim=(spans[0].start_s, spans[-1].end_s)
-    )
+    axes.set(xlabel="Seconds", ylim=(len(states) - 0.5, -0.5), xlim=(spans[0].start_s, spans[-1].end_s))
     return figure

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from fusionnet.evaluation.guesses import NO_CHOICE
 from fusionnet.inference.settings import PipelineSettings
 from fusionnet.inference.steady import Steady
 from fusionnet.lessons.about import Features
@@ -27,7 +28,6 @@ from fusionnet.teaching.tracks import Track
 from sensors.recordings.recording import Recording
 from sensors.samples import SECOND_NS, Kind
 
-NO_STATE = -1
 _EVERY_S, _LEAD_S, _BATCH = 0.1, 1.0, 500
 
 Predictor = Callable[[Sequence[Windows]], np.ndarray]  # gives (moments, states)
@@ -36,7 +36,7 @@ Predictor = Callable[[Sequence[Windows]], np.ndarray]  # gives (moments, states)
 @dataclass(frozen=True)
 class Timeline:
     times_s: np.ndarray
-    states: np.ndarray  # NO_STATE where no sensor had an opinion
+    states: np.ndarray  # NO_CHOICE where no sensor had an opinion
     probabilities: np.ndarray
     unfamiliar: np.ndarray | None = None
 
@@ -71,7 +71,7 @@ def _replay(index: int, path: Path, end_s: float, model: Path, kind: Kind | None
     for one in Player(Recording(path), models, kinds=kind and [kind]).from_start():
         if one.t > end_s:
             break
-        state = states[one.state] if one.confidence else NO_STATE
+        state = states[one.state] if one.confidence else NO_CHOICE
         rows.extend([one.t, state, bool(one.unfamiliar), *one.probabilities.values()])
         if one.t > done_s + 1:
             advance(one.t - done_s)
@@ -111,7 +111,7 @@ def predicted(
         )
         times_s, steady = np.unique(ticks) * _EVERY_S, Steady(PipelineSettings.steady_s)
         states, probabilities = (
-            np.full(len(times_s), NO_STATE),
+            np.full(len(times_s), NO_CHOICE),
             np.zeros((len(times_s), len(lesson.about.states))),
         )
         for first in range(0, len(times_s), _BATCH):
@@ -125,7 +125,7 @@ def predicted(
                 )
             }
             for at, own in zip(batch, predict(list(batch.values())) if batch else (), strict=True):
-                if at == 0 or states[at - 1] == NO_STATE or times_s[at] - times_s[at - 1] > _LEAD_S:
+                if at == 0 or states[at - 1] == NO_CHOICE or times_s[at] - times_s[at - 1] > _LEAD_S:
                     steady.reset()
                 steady.update(own, round(times_s[at] * 1000) * (SECOND_NS // 1000))
                 states[at], probabilities[at] = steady.state, steady.probabilities

@@ -23,7 +23,17 @@ from sensors.samples import KINDS, SECOND_NS, Frame, Kind, Timed
 from sensors.topics import NAME_RULE, is_name
 
 _HAND_OVER_NS = 2 * SECOND_NS  # for which the last answer stands while a new model has none
-_PLAIN_STATE = ("scene", "refused", "_pacing", "_steady", "_taught", "_spotter", "_answer", "_held_until_ns")
+_PLAIN_STATE = (
+    "scene",
+    "place",
+    "refused",
+    "_pacing",
+    "_steady",
+    "_taught",
+    "_spotter",
+    "_answer",
+    "_held_until_ns",
+)
 
 
 @dataclass
@@ -60,7 +70,8 @@ class Pipeline:
     ) -> None:
         """`listeners` hear each device's steps in place of the bundle's lesson, as teaching needs."""
         self.epoch_ns = epoch_ns
-        self.scene: str | None = None  # set by the slow lane
+        self.scene: str | None = None  # these two are set by the slow lanes
+        self.place: str | None = None
         self.refused = Refusals()
         self.bundle = bundle
         self.settings = settings
@@ -111,10 +122,10 @@ class Pipeline:
                 )
         return readings
 
-    def frame(self, now_ns: int) -> Frame | None:
-        """A recent frame from the first live camera, for the slow lane."""
-        senses = (device.sense for device in self._live(now_ns).values())
-        return next((sense.frame for sense in senses if isinstance(sense, CameraSense) and sense.frame), None)
+    def frames(self, now_ns: int) -> dict[str, Frame]:
+        """A recent one from each live camera, for the slow lanes."""
+        senses = ((name, device.sense) for (_, name), device in self._live(now_ns).items())
+        return {name: sense.frame for name, sense in senses if isinstance(sense, CameraSense) and sense.frame}
 
     def health(self, now_ns: int) -> dict[str, DeviceHealth]:
         return {"/".join(key): device.stream.health(now_ns) for key, device in self._devices.items()}
@@ -223,7 +234,7 @@ class Pipeline:
             confidence=_rounded(answer.confidence),
             probabilities={state: _rounded(value) for state, value in answer.probabilities.items()},
             scene=self.scene,
-            place=None,
+            place=self.place,
             presence=_rounded(1 - steady.probabilities[State.Idle]),
             x=None if position is None else _rounded(position[0]),
             y=None if position is None else _rounded(position[1]),

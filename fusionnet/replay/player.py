@@ -11,7 +11,7 @@ from fusionnet.inference.pipeline import Pipeline
 from fusionnet.inference.reading import Reading
 from fusionnet.inference.settings import PipelineSettings
 from fusionnet.lessons.lesson import Listeners
-from fusionnet.offline import SceneTimer
+from fusionnet.offline import SlowLanes
 from fusionnet.replay.setup import IDENTITY, Models, Setup, start_from
 from sensors.files.errors import FileError
 from sensors.recordings.events import Event, Input, Note, Start
@@ -48,8 +48,8 @@ class Player:
             )
         readings = self.pipeline.advance(now_ns)
         match event:
-            case Note(subject="scene"):
-                self.pipeline.scene = event.text or None
+            case Note(subject="scene" | "place"):
+                setattr(self.pipeline, event.subject, event.text or None)
             case Note(subject="epoch"):
                 self.pipeline.epoch_ns = int(event.text)
             case Note(subject="model") if not self._models.chosen:
@@ -60,14 +60,14 @@ class Player:
         for event in self.recording.events():
             yield from self.apply(event)
 
-    def from_start(self, scenes: SceneTimer | None = None) -> Iterator[Reading]:
+    def from_start(self, lanes: SlowLanes | None = None) -> Iterator[Reading]:
         """With times in seconds from the start of the recording, as its labels have them."""
         shift_s = 0.0
         for event in self.recording.events():
             for reading in self.apply(event):
                 yield reading.shifted(shift_s)
-            if scenes:
-                scenes.update(self.pipeline, event.t_ns - self.offset_ns)
+            if lanes:
+                lanes.update(self.pipeline, event.t_ns - self.offset_ns)
             shift_s = (self.offset_ns - self.pipeline.epoch_ns - self.recording.start_ns) / SECOND_NS
 
     def cut_at(self, t_ns: int, rough: bool) -> tuple[Start, int]:

@@ -7,8 +7,7 @@ _THEMES = {
         dance studio, photo studio, recording studio, television studio, rehearsal room, workshop
     """,
     "stages": """
-        theatre stage, black box theatre, concert hall, auditorium, cinema, nightclub, backstage, ballroom,
-        outdoor stage, festival ground
+        theatre stage, black box theatre, concert hall, auditorium, cinema, nightclub, backstage, ballroom
     """,
     "public": """
         lobby, atrium, corridor, staircase, elevator, waiting room, empty room, library, classroom,
@@ -22,16 +21,16 @@ _THEMES = {
     """,
     "home": """
         living room, bedroom, kitchen, dining room, bathroom, children's room, closet, basement, attic,
-        garage, balcony
+        garage
     """,
     "travel": """
         airport terminal, train station, subway platform, inside a train, inside a bus, inside a car,
-        tunnel, car park, highway, bridge, harbour
+        tunnel
     """,
     "town": """
         street, alley, town square, courtyard, campus, building facade, house, city skyline, rooftop,
         construction site, ruins, castle, cemetery, playground, amusement park, stadium, sports field, park,
-        garden, sculpture park
+        garden, sculpture park, outdoor stage, festival ground, balcony, car park, highway, bridge, harbour
     """,
     "country": """
         forest, field, farm, campsite, mountain, canyon, desert, cave, beach, sea, lake, river, waterfall,
@@ -39,4 +38,19 @@ _THEMES = {
     """,
 }
 
-LABELS = tuple(label.strip() for theme in _THEMES.values() for label in theme.split(","))
+_THEME_OF = {label.strip(): theme for theme, labels in _THEMES.items() for label in labels.split(",")}
+LABELS = tuple(_THEME_OF)
+OUTDOORS = tuple(theme in ("town", "country") for theme in _THEME_OF.values())
+
+# What a picture may be in place of a scene.
+NO_SCENES = (
+    "blank screen",
+    "random static noise",
+    "abstract pattern",
+    "close-up of a face",
+    "close-up of an animal",
+    "close-up of food",
+    "close-up of an object",
+    "page of text",
+    "finger over the lens",
+)

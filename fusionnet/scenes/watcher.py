@@ -1,37 +1,78 @@
-"""One camera's scene label, kept steady through time."""
+"""One camera's scene label: steady while people pass, and quick to follow when the view itself changes."""
 
-import cv2
+from dataclasses import dataclass, replace
+
 import numpy as np
 
-from fusionnet.scenes.encoder import SIZE_PX, SceneEncoder
-from fusionnet.scenes.vocabulary import LABELS
+from fusionnet.scenes.encoder import SIZE_PX
+from fusionnet.scenes.features import Embed
+from fusionnet.scenes.namer import Namer, Naming
+from fusionnet.scenes.words import UNSURE
 from sensors.payloads.jpeg import decode_frame
-from sensors.preprocessing.camera import DARKEST_MEAN
+from sensors.preprocessing.thumbnail import UNCHANGED, changed, thumbnail_of
 from sensors.samples import Frame
 
-_UNCHANGED_LEVELS = 3  # of 255; a picture this like the last one reuses its answer
-_KEPT = 0.6  # how much of the running score each look leaves
-_MARGIN = 1.0  # in logits, by which another label must lead
+_SOME, _MOST = 0.25, 0.5  # of the picture
+_UNLIKE = 0.65  # the cosine between two pictures of different places
+_LEAD = 2.5  # times the held label's score
+# How long another label must lead: for two looks at a new view, and in an old one, longer than people stay.
+_NEW_VIEW_S, _OLD_VIEW_S = 0.5, 60
+
+
+@dataclass(frozen=True)
+class _Look:
+    t_s: float
+    thumbnail: np.ndarray
+    vector: np.ndarray
 
 
 class SceneWatcher:
-    def __init__(self, encoder: SceneEncoder) -> None:
-        self._encoder = encoder
-        self._last: tuple[np.ndarray, np.ndarray] | None = None  # a thumbnail, and its logits
-        self._scores: np.ndarray | None = None
-        self._label: int | None = None
+    """It expects a frame a second. A picture that has changed only in part is encoded every `interval_s`."""
 
-    def see(self, frame: Frame) -> str | None:
-        """The label after this frame. A picture with nothing in it, as in a blackout, changes nothing."""
-        picture = decode_frame(frame, SIZE_PX)
-        thumbnail = cv2.resize(picture, (32, 32), interpolation=cv2.INTER_AREA)
-        if np.ptp(thumbnail, axis=(0, 1)).max() > DARKEST_MEAN:
-            if self._last is None or cv2.absdiff(thumbnail, self._last[0]).mean() > _UNCHANGED_LEVELS:
-                self._last = thumbnail, self._encoder.logits(picture)
-            logits = self._last[1]
-            scores = self._scores = (
-                logits if self._scores is None else _KEPT * self._scores + (1 - _KEPT) * logits
-            )
-            if self._label is None or scores.max() - scores[self._label] > _MARGIN:
-                self._label = int(scores.argmax())
-        return None if self._label is None else LABELS[self._label]
+    def __init__(self, embed: Embed, interval_s: float) -> None:
+        self._embed, self._interval_s = embed, interval_s
+        self._previous: np.ndarray | None = None
+        self._look: _Look | None = None
+        self._namer: Namer | None = None
+        self._held: tuple[Naming, _Look] | None = None  # and the last look that agreed with it
+        self._challenge: tuple[str, float] | None = None
+
+    def see(self, frame: Frame, t_s: float, namer: Namer) -> Naming | None:
+        if namer is not self._namer:
+            self._namer, self._held = namer, None
+        thumbnail = thumbnail_of(frame)
+        if thumbnail is not None and self._is_due(thumbnail, t_s):
+            self._look = _Look(t_s, thumbnail, self._embed(decode_frame(frame, SIZE_PX)))
+        self._previous = thumbnail
+        if self._look and (thumbnail is not None or not self._held):
+            self._weigh(namer.name(self._look.vector), self._look, t_s)
+        return self._held[0] if self._held else None
+
+    def _is_due(self, thumbnail: np.ndarray, t_s: float) -> bool:
+        if not self._look:
+            return True
+        share, has_settled = (
+            changed(thumbnail, self._look.thumbnail),
+            changed(thumbnail, self._previous) < UNCHANGED,
+        )
+        is_time = t_s - self._look.t_s >= self._interval_s or (self._challenge is not None and share > _SOME)
+        return share > (UNCHANGED if is_time else _SOME if has_settled else _MOST)
+
+    def _weigh(self, naming: Naming, look: _Look, t_s: float) -> None:
+        if self._held and not _overtakes(naming, self._held[0].scene):
+            naming = replace(naming, scene=self._held[0].scene)
+        elif self._held:
+            if not self._challenge or self._challenge[0] != naming.scene:
+                self._challenge = naming.scene, t_s
+            agreed = self._held[1]
+            share = changed(look.thumbnail, agreed.thumbnail)
+            is_new_view = share > (_SOME if look.vector @ agreed.vector < _UNLIKE else _MOST)
+            if t_s - self._challenge[1] < (_NEW_VIEW_S if is_new_view else _OLD_VIEW_S):
+                return
+        self._held, self._challenge = (naming, look), None
+
+
+def _overtakes(naming: Naming, held: str) -> bool:
+    if UNSURE in (naming.scene, held):
+        return naming.scene != held
+    return naming.scores[naming.scene] > _LEAD * naming.scores[held]

@@ -1,18 +1,15 @@
-"""Quick teaching: a shrunk linear discriminant for each kind of sensor, on the frozen features.
-
-On a few minutes of data it scores better than logistic regression, and it has a closed form.
-"""
+"""Quick teaching: a shrunk linear discriminant for each kind of sensor, on the frozen features."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from fusionnet.lessons.about import CurvePoint, Features
 from fusionnet.lessons.describers import DESCRIBERS, pooled
 from fusionnet.lessons.judges import Head, evidence, standardised
 from fusionnet.model.graph import softmax
+from fusionnet.teaching.discriminant import discriminants
 from fusionnet.teaching.examples import Example
 from fusionnet.teaching.splits import FOLDS
 from fusionnet.teaching.tracks import Window
@@ -42,24 +39,7 @@ class _Samples:
     def discriminants(
         self, chosen: np.ndarray, shrinkages: Sequence[float]
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Weights and bias, from some of the samples. Every state is taken to be as likely as any other."""
-        apart, states = self.vectors[chosen], self.states[chosen]
-        means = np.zeros((self.count, apart.shape[1]), np.float32)
-        for state in np.unique(states):
-            means[state] = apart[states == state].mean(0)
-            apart[states == state] -= means[state]
-        apart /= np.float32(np.sqrt(max(len(apart), 1)))
-        is_few = len(apart) < apart.shape[1]  # then the smaller system, between the samples, is solved
-        scatter = (apart @ apart.T if is_few else apart.T @ apart).astype(np.float64)
-        for shrinkage in shrinkages:
-            factor = cho_factor(
-                scatter + shrinkage * np.eye(len(scatter)), overwrite_a=True, check_finite=False
-            )
-            if is_few:
-                weights = (means.T - apart.T @ cho_solve(factor, apart @ means.T)) / shrinkage
-            else:
-                weights = cho_solve(factor, means.T)
-            yield weights.astype(np.float32), (-0.5 * (means * weights.T).sum(1)).astype(np.float32)
+        return discriminants(self.vectors[chosen], self.states[chosen], self.count, shrinkages)
 
     def loss(self, logits: np.ndarray) -> float:
         own = evidence(softmax(logits))[np.arange(len(logits)), self.states]

@@ -30,6 +30,10 @@ class Clip:
     label: str = ""
 
 
+def is_video(path: Path) -> bool:
+    return path.is_file() and _ROLES.get(path.suffix.lower()) == "video"
+
+
 def find_clips(folder: Path) -> list[Clip]:
     """A video's own sound is used, unless the clip has an audio file."""
     try:

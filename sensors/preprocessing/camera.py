@@ -18,6 +18,13 @@ def squared(picture: np.ndarray, size_px: int) -> np.ndarray:
     return cv2.resize(picture, (size_px, size_px))
 
 
+def resized(picture: np.ndarray, width_px: int, height_px: int) -> np.ndarray:
+    """With more care than `squared`, for models that were trained on photos of any size."""
+    smaller = min(picture.shape[1], width_px), min(picture.shape[0], height_px)
+    picture = cv2.resize(picture, smaller, interpolation=cv2.INTER_AREA)
+    return cv2.resize(picture, (width_px, height_px), interpolation=cv2.INTER_CUBIC)
+
+
 def normalised(picture: np.ndarray, settings: CameraSettings) -> np.ndarray:
     """(size, size, 3) RGB bytes to (3, size, size) floats, normalised per channel.
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from sensors.routes import Source
 
-Subject = Literal["reading", "label", "scene", "epoch", "model", "end"]
+Subject = Literal["reading", "label", "scene", "place", "epoch", "model", "end"]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Input:
 
 @dataclass(frozen=True)
 class Note:
-    """A label or a scene lasts until the next, and an empty one stands for none."""
+    """A label, a scene or a place lasts until the next, and an empty one stands for none."""
 
     t_ns: int
     subject: Subject

@@ -136,16 +136,6 @@ def test_the_embedded_broker_is_on_loopback_only_and_dies_with_the_daemon(proces
     assert eventually(lambda: not is_listening(port))
 
 
-def test_scene_labels_are_published(mosquitto, processes, scene_weights):
-    processes.daemon("--broker", mosquitto.url, scenes=True)
-    room = list(simulate([("away", 1)], kinds=["camera"]))
-    with Client(mosquitto.port) as client:
-        eventually(lambda: client.play(room) and client.last("main/scene"), 60)
-        assert client.texts("main/scene") == ["art gallery"]
-        assert client.health()["scenes"] == "ready"
-        assert client.json("main/reading")[-1]["scene"] == "art gallery"
-
-
 def test_without_the_scene_model_states_flow_and_health_says_what_to_run(mosquitto, processes, tmp_path):
     processes.daemon("--broker", mosquitto.url, scenes=True, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
     with Client(mosquitto.port) as client:

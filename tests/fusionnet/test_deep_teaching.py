@@ -12,7 +12,6 @@ from fusionnet.model.graph import Graph
 from fusionnet.network.branches import ImuBranch
 from fusionnet.teaching.deep import augment, loop
 from fusionnet.teaching.deep.network import Learner
-from fusionnet.teaching.examples import Example
 from tests.support.recorded import cli, write_visit
 
 SCRIPT = [("away", 4), ("dance", 4)] * 2
@@ -57,7 +56,7 @@ def test_a_search_from_scratch_depends_on_the_seed_alone_and_is_served_as_traine
 def test_batches_are_balanced_and_training_stops_early_with_its_best_weights():
     """The validation block says the opposite of the rest, so every epoch after the first is worse."""
     examples = [
-        Example({"x": float(state)}, state ^ (fold == 2), fold)
+        loop.Case({"x": float(state)}, state ^ (fold == 2), fold == 2)
         for fold in range(3)
         for state in [0] * 90 + [1] * 10
     ]

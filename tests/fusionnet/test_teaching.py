@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from fusionnet.errors import BundleError
-from fusionnet.evaluation.metrics import Guesses, score
+from fusionnet.evaluation.guesses import Guesses
+from fusionnet.evaluation.metrics import score
 from fusionnet.evaluation.timelines import Timeline
 from fusionnet.inference.pipeline import Pipeline
 from fusionnet.inference.settings import PipelineSettings
@@ -107,8 +108,8 @@ def test_the_report_has_every_comparison_and_keeps_labels_as_text(taught, tmp_pa
     ]
     assert min(own["accuracy"] for own in found["compared"].values()) > 0.5
     page = Page(out.read_text())
-    assert (page.tags.count("svg"), "script" in page.tags) == (4, False)
-    assert min(page.text.count(names[state]) for state in ("Active", "Engaged")) == 5
+    assert (page.tags.count("svg"), "script" in page.tags) == (5, False)
+    assert min(page.text.count(names[state]) for state in ("Active", "Engaged")) == 6
     cli("evaluate", paths[0], "--model", tmp_path / "model", fails="taught from all of these labels")
     cli("trim", paths[0], "--start", 5, "--out", tmp_path / "cut.mcap")
     cli(

@@ -1,8 +1,10 @@
-"""Adam on balanced batches, stopped once the last block of the taught time no longer improves."""
+"""Adam on balanced batches, stopped once the validation block no longer improves."""
 
 import copy
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -17,6 +19,8 @@ from fusionnet.teaching.splits import FOLDS
 from fusionnet.teaching.tracks import Window
 from sensors.samples import Kind
 
+log = logging.getLogger(__name__)
+
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 BATCH = 24
 _EPOCH_BATCHES = (8, 40)  # so that an epoch is a pass over a small set, and a bounded time on a large one
@@ -26,7 +30,23 @@ _SMOOTHING = 0.03
 
 # Takes moments, and a generator if they are to be augmented. Gives logits (heads, moments, states), of
 # which the first is the answer and any others are trained beside it, and their weights (heads, moments).
-Forward = Callable[[Sequence[Windows], np.random.Generator | None], tuple[Tensor, Tensor]]
+Inputs = TypeVar("Inputs")
+Forward = Callable[[Sequence[Inputs], np.random.Generator | None], tuple[Tensor, Tensor]]
+
+
+class Case(NamedTuple, Generic[Inputs]):
+    inputs: Inputs
+    truth: int
+    is_validation: bool
+
+
+def cases_of(examples: Sequence[Example]) -> list[Case[Windows]]:
+    return [Case(one.windows, one.state, one.fold == FOLDS - 1) for one in examples]
+
+
+def report_epoch(point: CurvePoint, loss: float) -> None:
+    shares = 100 * point.training, 100 * point.validation
+    log.info("epoch %d: training %.1f%%, validation %.1f%%, loss %.3f", point.at, *shares, loss)
 
 
 @dataclass(frozen=True)
@@ -38,16 +58,16 @@ class Run:
 def fit(
     model: nn.Module,
     optimiser: torch.optim.Optimizer,
-    forward: Forward,
-    examples: Sequence[Example],
+    forward: Forward[Inputs],
+    examples: Sequence[Case[Inputs]],
     epochs: int,
     seed: int,
     on_epoch: Callable[[CurvePoint, float], object] = lambda *_: None,
 ) -> Run:
     """Leaves the model with its best weights."""
     rng = np.random.default_rng(seed)
-    validation = [one for one in examples if one.fold == FOLDS - 1] or examples
-    training = [one for one in examples if one.fold != FOLDS - 1] or examples
+    validation = [one for one in examples if one.is_validation] or examples
+    training = [one for one in examples if not one.is_validation] or examples
     validation = validation[:: -(-len(validation) // _MOST_VALIDATED)]
     chances, curve = _balance(training), list[CurvePoint]()
     best: tuple[float, int, dict[str, Tensor]] = (np.inf, 0, copy.deepcopy(model.state_dict()))
@@ -56,8 +76,8 @@ def fit(
         right = []
         for _ in range(int(np.clip(len(training) // BATCH, *_EPOCH_BATCHES))):
             batch = [training[index] for index in rng.choice(len(training), BATCH, p=chances)]
-            logits, weights = forward([one.windows for one in batch], rng)
-            truth = torch.tensor([one.state for one in batch], device=DEVICE)
+            logits, weights = forward([one.inputs for one in batch], rng)
+            truth = torch.tensor([one.truth for one in batch], device=DEVICE)
             losses = torch.stack(
                 [
                     functional.cross_entropy(own, truth, reduction="none", label_smoothing=_SMOOTHING)
@@ -69,8 +89,8 @@ def fit(
             nn.utils.clip_grad_norm_(model.parameters(), 2.0)
             optimiser.step()
             right += (logits[0].argmax(1) == truth).tolist()
-        found = probabilities(model, forward, [one.windows for one in validation])
-        states, shares = np.array([one.state for one in validation]), _balance(validation)
+        found = probabilities(model, forward, [one.inputs for one in validation])
+        states, shares = np.array([one.truth for one in validation]), _balance(validation)
         loss = float(-shares @ np.log(found[np.arange(len(states)), states] + 1e-6))
         curve.append(
             CurvePoint(
@@ -90,7 +110,7 @@ def fit(
 
 
 @torch.no_grad()
-def probabilities(model: nn.Module, forward: Forward, moments: Sequence[Windows]) -> np.ndarray:
+def probabilities(model: nn.Module, forward: Forward[Inputs], moments: Sequence[Inputs]) -> np.ndarray:
     model.eval()
     logits = [forward(moments[first : first + BATCH], None)[0][0] for first in range(0, len(moments), BATCH)]
     return np.asarray(torch.cat(logits).softmax(1).cpu().numpy(), np.float64)
@@ -118,8 +138,8 @@ def padded(sequences: Sequence[np.ndarray], length: int) -> Tensor:
     return on_device([one[np.arange(len(one) - length, len(one)).clip(0)] for one in sequences])
 
 
-def _balance(examples: Sequence[Example]) -> np.ndarray:
+def _balance(examples: Sequence[Case[Inputs]]) -> np.ndarray:
     """Shares under which every state weighs the same."""
-    states = [one.state for one in examples]
+    states = [one.truth for one in examples]
     weights = 1 / np.bincount(states)[states]
     return np.asarray(weights / weights.sum())

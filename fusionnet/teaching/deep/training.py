@@ -19,7 +19,7 @@ from fusionnet.model.bundle import Bundle
 from fusionnet.network.export import read_network
 from fusionnet.network.fusion import DeepFusionNet
 from fusionnet.teaching.deep.augment import Steps, vary_camera, vary_motion, vary_sound
-from fusionnet.teaching.deep.loop import DEVICE, Run, embedded, fit, on_device, padded
+from fusionnet.teaching.deep.loop import DEVICE, Run, cases_of, embedded, fit, on_device, padded, report_epoch
 from fusionnet.teaching.deep.network import LessonNet
 from fusionnet.teaching.examples import Material, Windows
 from fusionnet.teaching.tracks import Window
@@ -58,7 +58,7 @@ class Course:
         self, epochs: int, trials: int, arrays: Mapping[str, np.ndarray], folder: Path
     ) -> list[CurvePoint]:
         log.info("training on the %s", "GPU" if DEVICE.type == "cuda" else "CPU")
-        model, run = self._search(epochs, trials) if trials else self._train(Choices(), epochs, _report)
+        model, run = self._search(epochs, trials) if trials else self._train(Choices(), epochs, report_epoch)
         model.write(arrays, folder)
         return run.curve
 
@@ -73,7 +73,7 @@ class Course:
 
         def attempt(trial: optuna.Trial) -> float:
             def on_epoch(point: CurvePoint, loss: float) -> None:
-                _report(point, loss)
+                report_epoch(point, loss)
                 trial.report(loss, int(point.at))
                 if trial.should_prune():
                     raise optuna.TrialPruned
@@ -124,7 +124,13 @@ class Course:
         ]
         optimiser = torch.optim.AdamW(groups, weight_decay=choices.decay)
         return model, fit(
-            model, optimiser, partial(self._forward, model), self._examples, epochs, self._seed, on_epoch
+            model,
+            optimiser,
+            partial(self._forward, model),
+            cases_of(self._examples),
+            epochs,
+            self._seed,
+            on_epoch,
         )
 
     def _forward(
@@ -171,13 +177,3 @@ class Course:
             np.array([describer.row(one)[: describer.SIGNAL] for one in percepts]),
             steps.detail,
         )
-
-
-def _report(point: CurvePoint, loss: float) -> None:
-    log.info(
-        "epoch %d: training %.1f%%, validation %.1f%%, loss %.3f",
-        point.at,
-        100 * point.training,
-        100 * point.validation,
-        loss,
-    )

@@ -11,7 +11,7 @@ from fusionnet.evaluation.timelines import Predictor
 from fusionnet.lessons.about import About
 from fusionnet.lessons.describers import DESCRIBERS, EMBEDDING_SIZE
 from fusionnet.network.fusion import Fusion
-from fusionnet.teaching.deep.loop import DEVICE, embedded, fit, on_device, padded, probabilities
+from fusionnet.teaching.deep.loop import DEVICE, cases_of, embedded, fit, on_device, padded, probabilities
 from fusionnet.teaching.deep.network import Scaled
 from fusionnet.teaching.examples import Example, Windows
 from fusionnet.teaching.tracks import Window
@@ -72,5 +72,5 @@ def fit_variant(layer: str, examples: Sequence[Example], about: About) -> Predic
         )
         return fusion(embeddings, on_device(present))[None], on_device(np.ones((1, len(moments))))
 
-    fit(model, torch.optim.AdamW(model.parameters(), 2e-3), forward, examples, _EPOCHS, about.seed)
+    fit(model, torch.optim.AdamW(model.parameters(), 2e-3), forward, cases_of(examples), _EPOCHS, about.seed)
     return partial(probabilities, model, forward)

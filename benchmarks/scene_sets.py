@@ -1,0 +1,30 @@
+"""Our own splits of MiniPlaces and Gardens Point, as folders of links."""
+
+# Of each class's 900 files in MiniPlaces' train folder, by name. The first few dozen are the most typical, so
+# the test images are spread over the rest.
+TRAINING, TEST = slice(0, 100), slice(120, 900, 40)
+WIDER_TEST = slice(120, 900, 10)
+EIGHT = ("bathroom", "bedroom", "kitchen", "playground", "coast", "rainforest", "highway", "skyscraper")
+
+
+def _link(paths, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in paths:
+        (folder / path.name).symlink_to(path.resolve())
+
+
+def lay_out_miniplaces(data, work, only=None, test=TEST):
+    root = data / "miniplaces"
+    for folder in sorted({path.parent for path in root.rglob("*.jpg")}):
+        if (name := "_".join(folder.relative_to(root).parts[1:])) in (only or [name]):
+            for part, chosen in (("train", TRAINING), ("test", test)):
+                _link(sorted(folder.glob("*.jpg"))[chosen], work / part / name)
+    (work / "labels.txt").write_text("\n".join(sorted(path.name for path in (work / "train").iterdir())))
+
+
+def lay_out_walks(data, work):
+    """Every fifth frame of each walk is a test."""
+    for walk in ("day_left", "day_right", "night_right"):
+        frames = sorted((data / "gardens-point" / walk).glob("*.jpg"))
+        _link(frames[2::5], work / "test" / walk)
+        _link(set(frames) - set(frames[2::5]), work / "train" / walk)

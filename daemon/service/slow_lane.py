@@ -1,0 +1,72 @@
+"""A slow lane. Scenes and places are each found in a child process, so that they can never delay a state."""
+
+import asyncio
+import base64
+import logging
+import time
+from collections.abc import Callable
+from typing import Any, Literal
+
+from daemon.child import Child, ChildEndedError, child
+from sensors.samples import Frame
+
+log = logging.getLogger(__name__)
+
+Subject = Literal["scene", "place"]
+_RETRY_S = 300
+
+
+class SlowLane:
+    """Holds one frame for each space, the newest, and answers them in turn. With no `setup` it is off."""
+
+    def __init__(
+        self, subject: Subject, setup: dict[str, Any] | None, on_answer: Callable[[str, dict[str, Any]], None]
+    ) -> None:
+        self.status = "waiting for a camera" if setup else "off"
+        self._subject, self._setup, self._on_answer = subject, setup, on_answer
+        self._requests: dict[str, tuple[Frame, dict[str, Any]]] = {}
+        self._offered = asyncio.Event()
+
+    def offer(self, space: str, frame: Frame, **more: Any) -> None:
+        if self._setup:
+            self._requests[space] = frame, {"space": space, "t_s": time.monotonic(), **more}
+            self._offered.set()
+
+    async def run(self) -> None:
+        await self._offered.wait()  # an installation with no camera never loads the model
+        logged = None
+        while True:
+            self.status = f"loading the {self._subject} model"
+            try:
+                async with child("daemon.service.lane_process", self._subject) as process:
+                    process.send(**self._setup or {})
+                    self.status = await self._load(process) or await self._serve(process)
+            except ChildEndedError as error:
+                self.status = f"the {self._subject} process stopped ({error}), and will be started again"
+            if self.status != logged:
+                log.warning("no %s labels: %s", self._subject, logged := self.status)
+            await asyncio.sleep(_RETRY_S)
+
+    async def _load(self, process: Child) -> str | None:
+        """Why the model cannot be had, or None once it is ready."""
+        shown = None
+        while "percent" in (news := await process.receive()):
+            tenths = news["percent"] // 10
+            self.status = f"downloading the {self._subject} model [{'#' * tenths:<10}] {news['percent']}%"
+            if tenths != shown:
+                log.info("%s", self.status)
+            shown = tenths
+        return str(news["error"]) if news["error"] else None
+
+    async def _serve(self, process: Child) -> str:
+        self.status = "ready"
+        while True:
+            await self._offered.wait()
+            space = next(iter(self._requests))
+            frame, request = self._requests.pop(space)
+            if not self._requests:
+                self._offered.clear()
+            process.send(jpeg=base64.b64encode(frame.jpeg).decode(), **request)
+            if "error" in (answer := await process.receive()):
+                return str(answer["error"])
+            self._on_answer(space, answer)

@@ -1,0 +1,1 @@
+"""Compares ways of classifying scenes, the published ones among them."""

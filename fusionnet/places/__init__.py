@@ -1,0 +1,1 @@
+"""Knows which spot of a mapped site a picture shows."""
