@@ -136,9 +136,9 @@ def five_minutes(_, work):
 
 
 def an_hour(_, work):
-    """One minute over and over, so only the memory means anything."""
+    """One minute over and over, at three frames a second, so only the memory means anything."""
     script = FIVE_MINUTES[:5]
-    minute = list(simulate(script))
+    minute = list(simulate(script, frames_per_s=3))
     for minutes in (5, 60):
         path = write_visit(work / f"{minutes}.mcap", script * minutes, in_turn([minute] * minutes))
         replay = subprocess.Popen([FUSIONNET, "replay", path], stdout=subprocess.DEVNULL)

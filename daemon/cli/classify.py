@@ -85,10 +85,9 @@ def _lanes(config: "Config") -> "SlowLanes":
 
     own, scenes, folder = config.scenes, None, config.places.map
     if own.enabled:
-        namer = choose_namer(
-            own.labels, own.classifier, own.model, Vectors(config.installation.cache if own.labels else None)
-        )
         try:
+            vectors = Vectors(config.installation.cache if own.labels else None)
+            namer = choose_namer(own.labels, own.classifier, own.model, vectors)
             scenes = SceneWatcher(SceneEncoder(own.model).embed, own.interval_s), namer
         except SceneError as error:
             click.echo(f"no scene labels: {error}", err=True)

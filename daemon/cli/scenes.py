@@ -1,6 +1,7 @@
 """`fusionnet scenes`."""
 
 import json
+from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -47,9 +48,13 @@ def _opened(config_path: Path | None) -> tuple["Config", "Vectors", "Backbone"]:
 
 
 def _namer(
-    config: "Config", vectors: "Vectors", labels: Path | None, model: Path | None, usual: list[str]
+    config: "Config",
+    vectors: "Vectors",
+    labels: Path | None,
+    model: Path | None,
+    images: "Labelled | None" = None,
 ) -> "Namer":
-    """From the options, or else the config, or else the `usual` labels."""
+    """From the options, or else the classes of `images`, or else the config."""
     from fusionnet.scenes.namer import choose_namer
     from fusionnet.scenes.words import read_scene_labels
 
@@ -57,8 +62,11 @@ def _namer(
         raise click.UsageError("give --labels or --model, and not both")
     if labels or model:
         return choose_namer(read_scene_labels(labels) if labels else [], model, config.scenes.model, vectors)
-    own = config.scenes
-    return choose_namer(own.labels or ([] if own.classifier else usual), own.classifier, own.model, vectors)
+    if images:
+        from fusionnet.teaching.scenes import classes_of
+
+        return choose_namer(classes_of(images), None, config.scenes.model, vectors)
+    return choose_namer(config.scenes.labels, config.scenes.classifier, config.scenes.model, vectors)
 
 
 def _split(
@@ -97,7 +105,7 @@ def classify(
     from sensors.files.images import find_images
 
     files, (config, vectors, backbone) = find_images(paths), _opened(config_path)
-    namer, count = _namer(config, vectors, labels, model, []), 0
+    namer, count = _namer(config, vectors, labels, model), 0
     for count, (path, vector) in enumerate(in_parallel(backbone.of_file, files), 1):  # noqa: B007
         click.echo(json.dumps({"file": str(path), **namer.name(vector).details()}))
     if not count:
@@ -174,13 +182,10 @@ def evaluate(
     from fusionnet.evaluation.images import report
     from fusionnet.evaluation.page import lines
     from fusionnet.scenes.folders import labelled_images
-    from fusionnet.teaching.scenes import classes_of
 
     check_report(out, force)
     images, (config, vectors, backbone) = labelled_images(folder, test_list), _opened(config_path)
-    marked = _marked(
-        images, _namer(config, vectors, labels, model, [] if model else classes_of(images)), backbone
-    )
+    marked = _marked(images, _namer(config, vectors, labels, model, images), backbone)
     click.echo(json.dumps(marked.figures) if as_json else "\n".join(lines(marked.figures)))
     save_report(out, force, lambda: report(f"Scenes of {folder.resolve().name}", marked))
 
@@ -230,7 +235,7 @@ def compare(
 ) -> None:
     """Compare backbones and classifiers on FOLDER. Each option that names one may be repeated."""
     from daemon.cli.reports import check_report, save_report
-    from fusionnet.comparison.backbones import backbone
+    from fusionnet.comparison.backbones import backbone, check_name
     from fusionnet.comparison.compare import Contest
     from fusionnet.evaluation.images import report
 
@@ -240,9 +245,11 @@ def compare(
     own = Recipe(
         backbones, classifiers or CLASSIFIERS, (False, True) if lda is None else (lda,), regimes, network
     )
-    recipes = [*(PRESETS[name] for name in presets), own]
+    recipes = [*(replace(PRESETS[name], network=network) for name in presets), own]
     if any(recipe.regimes for recipe in recipes) and not find_spec("timm"):
         raise SetupError("the regimes need timm; in a clone, run: pip install '.[train]'")
+    for name in {part for joined in (*backbones, network) for part in joined.split("+")} - {SMALL_NETWORK}:
+        check_name(name)
     (config, vectors, _), contest = (
         _opened(config_path),
         Contest(*_split(folder, test, train_list, test_list), seed),

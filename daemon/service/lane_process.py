@@ -5,6 +5,7 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, lru_cache
 from pathlib import Path
 from queue import SimpleQueue
@@ -22,6 +23,7 @@ from fusionnet.scenes.watcher import SceneWatcher
 from sensors.payloads.jpeg import read_frame
 from sensors.samples import Frame
 
+_PATIENCE_S = 0.05
 Fields = dict[str, Any]
 Answer = Callable[[Frame, Fields], Fields]
 
@@ -40,15 +42,25 @@ def _scenes(setup: Fields) -> Answer:
     encoder = SceneEncoder(folder, _tell_progress)
     watchers: dict[str, SceneWatcher] = defaultdict(lambda: SceneWatcher(encoder.embed, setup["interval_s"]))
 
+    namers: dict[str, Namer] = {}
+    in_background = ThreadPoolExecutor(1).submit  # a long list of labels takes a while to encode
+
     @lru_cache(128)
-    def namer(labels: tuple[str, ...]) -> Namer:
-        return choose_namer(
-            labels, _path(setup["classifier"]), folder, Vectors(Path(setup["cache"]) if labels else None)
-        )
+    def namer(labels: tuple[str, ...]) -> Future[Namer]:
+        vectors = Vectors(Path(setup["cache"]) if labels else None)
+        return in_background(choose_namer, labels, _path(setup["classifier"]), folder, vectors)
 
     def answer(frame: Frame, request: Fields) -> Fields:
-        naming = watchers[request["space"]].see(frame, request["t_s"], namer(tuple(request["labels"])))
-        return naming.details() if naming else {"scene": None}
+        """A space keeps its former labels until the new ones can be used."""
+        space, wanted, trouble = request["space"], namer(tuple(request["labels"])), None
+        try:
+            namers[space] = wanted.result(_PATIENCE_S)
+        except TimeoutError:
+            trouble = "encoding new labels"
+        except SceneError as error:
+            trouble = f"the labels cannot be used: {error}"
+        naming = watchers[space].see(frame, request["t_s"], namers[space]) if space in namers else None
+        return (naming.details() if naming else {"scene": None}) | {"trouble": trouble}
 
     return answer
 

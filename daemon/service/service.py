@@ -101,7 +101,7 @@ class Service:
 
     def _on_report(self, space: str, report: Report) -> None:
         if not self._closing:
-            self._outlet(space).health(report.health | self._surroundings.health)
+            self._outlet(space).health(report.health | self._surroundings.health(space))
             self._surroundings.offer(space, report.frames)
 
     def _outlet(self, space: str) -> Outlet:

@@ -22,10 +22,14 @@ class SlowLane:
     def __init__(
         self, subject: Subject, setup: dict[str, Any] | None, on_answer: Callable[[str, dict[str, Any]], None]
     ) -> None:
-        self.status = "waiting for a camera" if setup else "off"
+        self._status = "waiting for a camera" if setup else "off"
         self._subject, self._setup, self._on_answer = subject, setup, on_answer
         self._requests: dict[str, tuple[Frame, dict[str, Any]]] = {}
+        self._troubles: dict[str, str | None] = {}
         self._offered = asyncio.Event()
+
+    def status(self, space: str) -> str:
+        return (self._status == "ready" and self._troubles.get(space)) or self._status
 
     def offer(self, space: str, frame: Frame, **more: Any) -> None:
         if self._setup:
@@ -36,15 +40,15 @@ class SlowLane:
         await self._offered.wait()  # an installation with no camera never loads the model
         logged = None
         while True:
-            self.status = f"loading the {self._subject} model"
+            self._status = f"loading the {self._subject} model"
             try:
                 async with child("daemon.service.lane_process", self._subject) as process:
                     process.send(**self._setup or {})
-                    self.status = await self._load(process) or await self._serve(process)
+                    self._status = await self._load(process) or await self._serve(process)
             except ChildEndedError as error:
-                self.status = f"the {self._subject} process stopped ({error}), and will be started again"
-            if self.status != logged:
-                log.warning("no %s labels: %s", self._subject, logged := self.status)
+                self._status = f"the {self._subject} process stopped ({error}), and will be started again"
+            if self._status != logged:
+                log.warning("no %s labels: %s", self._subject, logged := self._status)
             await asyncio.sleep(_RETRY_S)
 
     async def _load(self, process: Child) -> str | None:
@@ -52,14 +56,14 @@ class SlowLane:
         shown = None
         while "percent" in (news := await process.receive()):
             tenths = news["percent"] // 10
-            self.status = f"downloading the {self._subject} model [{'#' * tenths:<10}] {news['percent']}%"
+            self._status = f"downloading the {self._subject} model [{'#' * tenths:<10}] {news['percent']}%"
             if tenths != shown:
-                log.info("%s", self.status)
+                log.info("%s", self._status)
             shown = tenths
         return str(news["error"]) if news["error"] else None
 
     async def _serve(self, process: Child) -> str:
-        self.status = "ready"
+        self._status = "ready"
         while True:
             await self._offered.wait()
             space = next(iter(self._requests))
@@ -69,4 +73,5 @@ class SlowLane:
             process.send(jpeg=base64.b64encode(frame.jpeg).decode(), **request)
             if "error" in (answer := await process.receive()):
                 return str(answer["error"])
+            self._troubles[space] = answer.pop("trouble", None)
             self._on_answer(space, answer)

@@ -46,9 +46,8 @@ class Surroundings:
         self._scenes = SlowLane("scene", setup if scenes.enabled else None, self._on_scene)
         self._places = SlowLane("place", setup if places.map else None, self._on_place)
 
-    @property
-    def health(self) -> dict[str, str]:
-        return {"scenes": self._scenes.status, "places": self._places.status}
+    def health(self, space: str) -> dict[str, str]:
+        return {"scenes": self._scenes.status(space), "places": self._places.status(space)}
 
     async def run(self) -> None:
         await first_of(self._scenes.run(), self._places.run())

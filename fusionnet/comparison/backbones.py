@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from fusionnet.comparison.recipes import NEAREST
+from fusionnet.comparison.recipes import BUILT_IN, NEAREST
 from fusionnet.errors import SceneError
 from fusionnet.places.encoder import PlaceEncoder, overview
 from fusionnet.scenes.features import Backbone, Embed, Vectors, scene_backbone
 from sensors.preprocessing.camera import resized
 
 
-def pretrained(name: str, **options: Any) -> Any:
+def check_name(name: str) -> None:
+    if name in BUILT_IN:
+        return
     try:
         import timm
     except ModuleNotFoundError as error:
@@ -22,6 +24,12 @@ def pretrained(name: str, **options: Any) -> Any:
         raise SceneError(
             f"{name!r} is neither siglip, dinov2 nor one of timm's models, such as resnet50.a1_in1k"
         )
+
+
+def pretrained(name: str, **options: Any) -> Any:
+    check_name(name)
+    import timm
+
     for chatty in ("huggingface_hub", "timm"):
         logging.getLogger(chatty).setLevel(logging.CRITICAL)
     try:

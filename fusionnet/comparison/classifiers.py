@@ -17,22 +17,25 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fusionnet.model.graph import softmax
 
-# Each takes the number of training images.
-_MAKERS: dict[str, Callable[[int], Any]] = {
-    "softmax": lambda _: LogisticRegression(C=0.01, max_iter=300),
-    "tree": lambda _: DecisionTreeClassifier(),
-    "forest": lambda _: RandomForestClassifier(200, n_jobs=-1),
-    "extra-trees": lambda _: ExtraTreesClassifier(200, n_jobs=-1),
-    "boosting": lambda count: HistGradientBoostingClassifier(
+_FEW = 10  # features, as LDA leaves of few classes, whose direction alone says too little
+# Each takes the number of training images, and of their features.
+_MAKERS: dict[str, Callable[[int, int], Any]] = {
+    "softmax": lambda *_: LogisticRegression(C=0.01, max_iter=300),
+    "tree": lambda *_: DecisionTreeClassifier(),
+    "forest": lambda *_: RandomForestClassifier(200, n_jobs=-1),
+    "extra-trees": lambda *_: ExtraTreesClassifier(200, n_jobs=-1),
+    "boosting": lambda count, _: HistGradientBoostingClassifier(
         max_iter=60,
         max_features=0.1,
         min_samples_leaf=min(20, count // 10 + 1),
         l2_regularization=1,
         early_stopping=False,
     ),
-    "mlp": lambda _: MLPClassifier((256,), alpha=0.1, max_iter=100),
-    "svm": lambda _: SVC(C=3),
-    "knn": lambda count: KNeighborsClassifier(min(5, count), weights="distance", metric="cosine"),
+    "mlp": lambda *_: MLPClassifier((256,), alpha=0.1, max_iter=100),
+    "svm": lambda *_: SVC(C=3),
+    "knn": lambda count, size: KNeighborsClassifier(
+        min(5, count), weights="distance", metric="cosine" if size > _FEW else "euclidean"
+    ),
 }
 
 
@@ -44,7 +47,7 @@ def reducer(lda: bool) -> Any:
 def probabilities(
     name: str, training: np.ndarray, classes: np.ndarray, test: np.ndarray, seed: int
 ) -> np.ndarray:
-    model = _MAKERS[name](len(training))
+    model = _MAKERS[name](*training.shape)
     model.set_params(**{"random_state": seed} if "random_state" in model.get_params() else {})
     with warnings.catch_warnings(action="ignore"):  # of iterations that run out, which are limited on purpose
         model.fit(training, classes)

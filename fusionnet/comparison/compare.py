@@ -1,5 +1,6 @@
 """Runs a recipe's rows on one split of some images."""
 
+import logging
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -18,6 +19,8 @@ from fusionnet.scenes.features import Backbone, in_parallel
 from fusionnet.scenes.folders import Labelled
 from fusionnet.teaching.scenes import blocks_of, check_known, classes_of, digest_of, without
 from sensors.files.images import read_image
+
+log = logging.getLogger(__name__)
 
 _TEST_BLOCKS, _VALIDATION_BLOCKS = 4, 6
 
@@ -51,6 +54,8 @@ class Contest:
             raise LessonError("there are too few images to compare on; give each class four or more")
         self.test = without(test, set(map(digest_of, training)))
         check_known(self.test, self.labels)
+        if untested := sorted(set(self.labels) - set(self.test.values())):
+            log.warning("%d classes have no test image, such as %r", len(untested), untested[0])
 
     def rows(
         self, recipe: Recipe, backbone: Callable[[str], Backbone], epochs: int

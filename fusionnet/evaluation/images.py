@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -81,7 +82,7 @@ def mark_places(
     def key(one: Reference) -> int | str:
         if within is None:
             return one.place
-        if not (numbers := re.findall(r"\d+", Path(one.file).stem)):
+        if "#t=" in one.file or not (numbers := re.findall(r"\d+", Path(one.file).stem)):
             raise FileError(f"{one.file} has no frame number in its name, which --within needs")
         return int(numbers[-1])
 
@@ -136,7 +137,9 @@ def report(
 
 
 def _tile(mistake: Mistake) -> str:
-    jpeg = base64.b64encode(encode_frame(resized(read_image(mistake.path), _TILE_PX, _TILE_PX))).decode()
+    jpeg = ""
+    with suppress(FileError):  # it has gone since, or its name is not text
+        jpeg = base64.b64encode(encode_frame(resized(read_image(mistake.path), _TILE_PX, _TILE_PX))).decode()
     image = f'<img alt="" src="data:image/jpeg;base64,{jpeg}">'
     caption = f"{escape(mistake.caption)}<br><small>{escape(mistake.path.name)}</small>"
     return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"

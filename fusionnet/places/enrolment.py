@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from sensors.files.clips import is_video
 from sensors.files.errors import FileError
 from sensors.files.images import find_images, read_image
 from sensors.files.video import read_pictures
-from sensors.recordings.labels import MAX_LABEL_LENGTH, LabelError, Span, label_of
+from sensors.recordings.labels import MAX_LABEL_LENGTH, Span, label_of
 from sensors.samples import SECOND_NS
 
 log = logging.getLogger(__name__)
@@ -24,11 +25,13 @@ _SAME_PICTURE = 0.85  # a score that only a copy reaches
 View = tuple[Reference, Callable[[], np.ndarray]]
 
 
-def image_views(source: Path) -> Iterator[View]:
-    """An image's place is the folder that it has under `source`, or else its own name."""
+def image_views(source: Path, is_one_place: bool = False) -> Iterator[View]:
+    """An image's place is the folder that it has under `source`, or else its own name or that of `source`."""
     for path in find_images([source]):
-        folders = path.relative_to(source).parts[:-1]
-        yield _reference(path, folders[0] if folders else path.stem), partial(read_image, path)
+        folders = path.relative_to(source).parts[:-1] or (
+            source.resolve().name if is_one_place else path.stem,
+        )
+        yield _reference(path, folders[0]), partial(read_image, path)
 
 
 def video_views(video: Path, every_s: float, spans: Sequence[Span]) -> Iterator[View]:
@@ -43,12 +46,16 @@ def video_views(video: Path, every_s: float, spans: Sequence[Span]) -> Iterator[
 
 
 def views_of(sources: Sequence[Path], every_s: float, spans: Sequence[Span]) -> Iterator[View]:
-    for source in sources:
-        yield from (
-            video_views(source, every_s, spans)
-            if is_video(source)
-            else counted("enrolling", list(image_views(source)))
-        )
+    """Several folders are each one place, as when a shell has expanded site/*."""
+    are_places = sum(source.is_dir() for source in sources) > 1
+    stills = [
+        view for one in sources if not is_video(one) for view in image_views(one, are_places and one.is_dir())
+    ]
+    videos = (video_views(one, every_s, spans) for one in sources if is_video(one))
+    for view in chain(counted("enrolling", stills), *videos):
+        if view[0].place == UNKNOWN:
+            raise FileError(f"{view[0].file}: {UNKNOWN!r} is the answer off the map, so it cannot be a place")
+        yield view
 
 
 def enrolled(views: Iterator[View], encoder: PlaceEncoder) -> PlaceMap:
@@ -75,9 +82,8 @@ def located_apart(
 
 
 def _reference(file: object, name: str) -> Reference:
-    try:
-        if (place := label_of(name[:MAX_LABEL_LENGTH])) == UNKNOWN:
-            raise LabelError(f"{UNKNOWN!r} is the answer off the map, so it cannot be a place")
-        return Reference(file=str(file).encode(errors="replace").decode(), place=place)
-    except LabelError as error:
-        raise FileError(f"{file}: {error}") from error
+    """A file's name may hold any bytes, and a place's is printable text."""
+    plain = "".join(letter if letter.isprintable() else "?" for letter in name).strip() or "?"
+    return Reference(
+        file=str(file).encode(errors="replace").decode(), place=label_of(plain[:MAX_LABEL_LENGTH])
+    )

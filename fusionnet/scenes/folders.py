@@ -9,6 +9,7 @@ from sensors.recordings.labels import LabelError, label_of
 
 log = logging.getLogger(__name__)
 
+_SPLITS = {"train", "val", "valid", "validation", "test"}
 Labelled = dict[Path, str]
 
 
@@ -20,7 +21,13 @@ def labelled_images(folder: Path, listing: Path | None = None) -> Labelled:
         raise FileError(f"{folder} needs a folder of images for each class, such as kitchen/1.jpg")
     if loose := [path for path in files if path not in inside]:
         log.warning("skipping %d in no class's folder, such as %s", len(loose), loose[0])
-    is_lettered = all(len(parts) > 1 and parts[0] == parts[1][0] for parts in inside.values())
+    if (tops := {parts[0].lower() for parts in inside.values()}) <= _SPLITS and "train" in tops:
+        raise FileError(
+            f"{folder} holds splits, and not classes; give its train folder, and another as --test"
+        )
+    lettered = {path: parts for path, parts in inside.items() if len(parts) > 1 and parts[0] == parts[1][0]}
+    if is_lettered := len(lettered) > len(inside) / 2:
+        inside = {path: parts for path, parts in inside.items() if len(parts) > 1}
     try:
         return {
             path: label_of("/".join(parts[1:]) if is_lettered else parts[0]) for path, parts in inside.items()

@@ -35,11 +35,11 @@ class SceneWatcher:
         self._look: _Look | None = None
         self._namer: Namer | None = None
         self._held: tuple[Naming, _Look] | None = None  # and the last look that agreed with it
-        self._challenge: tuple[str, float] | None = None
+        self._overtaken_s: float | None = None  # since when any other label has led
 
     def see(self, frame: Frame, t_s: float, namer: Namer) -> Naming | None:
         if namer is not self._namer:
-            self._namer, self._held = namer, None
+            self._namer, self._held, self._overtaken_s = namer, None, None
         thumbnail = thumbnail_of(frame)
         if thumbnail is not None and self._is_due(thumbnail, t_s):
             self._look = _Look(t_s, thumbnail, self._embed(decode_frame(frame, SIZE_PX)))
@@ -55,21 +55,23 @@ class SceneWatcher:
             changed(thumbnail, self._look.thumbnail),
             changed(thumbnail, self._previous) < UNCHANGED,
         )
-        is_time = t_s - self._look.t_s >= self._interval_s or (self._challenge is not None and share > _SOME)
+        is_time = t_s - self._look.t_s >= self._interval_s or (
+            self._overtaken_s is not None and share > _SOME
+        )
         return share > (UNCHANGED if is_time else _SOME if has_settled else _MOST)
 
     def _weigh(self, naming: Naming, look: _Look, t_s: float) -> None:
         if self._held and not _overtakes(naming, self._held[0].scene):
             naming = replace(naming, scene=self._held[0].scene)
         elif self._held:
-            if not self._challenge or self._challenge[0] != naming.scene:
-                self._challenge = naming.scene, t_s
+            if self._overtaken_s is None:
+                self._overtaken_s = t_s
             agreed = self._held[1]
             share = changed(look.thumbnail, agreed.thumbnail)
             is_new_view = share > (_SOME if look.vector @ agreed.vector < _UNLIKE else _MOST)
-            if t_s - self._challenge[1] < (_NEW_VIEW_S if is_new_view else _OLD_VIEW_S):
+            if t_s - self._overtaken_s < (_NEW_VIEW_S if is_new_view else _OLD_VIEW_S):
                 return
-        self._held, self._challenge = (naming, look), None
+        self._held, self._overtaken_s = (naming, look), None
 
 
 def _overtakes(naming: Naming, held: str) -> bool:

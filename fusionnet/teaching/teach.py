@@ -65,7 +65,7 @@ def teach(
     """`tests` are held out in place of a part of the recordings."""
     settings, network, everything = plan.settings, Bundle(), [*recordings, *tests]
     is_quick, steps = settings.method == "quick", window_steps(settings.window_s, network.settings)
-    with new_folder(out, force, MANIFEST) as folder, ExitStack() as stack:
+    with new_folder(out, force, MANIFEST, stale="lesson-*.onnx") as folder, ExitStack() as stack:
         cache = cache if is_quick else stack.enter_context(scratch(cache))  # a network is trained on pictures
         with measured() as cost:
             split = _split(everything, len(recordings), plan)

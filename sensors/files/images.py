@@ -1,18 +1,23 @@
 """Image files, and folders of them as people have them."""
 
 import io
+import logging
 import re
+import struct
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from sensors.files.errors import FileError
 
+log = logging.getLogger(__name__)
+
 MAX_BYTES, MAX_PIXELS = 200_000_000, 120_000_000
 LEAST_SIDE_PX = 640  # that is kept of a larger picture, and more than any model here looks at
+_TURNS: dict[object, int] = {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2}  # from an orientation to a `Transpose`
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
 # Those from .heic on cannot be read, but are pictures to their owner, who should hear of it.
 _SUFFIXES = ".jpg .jpeg .jpe .jfif .png .webp .bmp .gif .tif .tiff .ppm .pgm .avif .heic .heif .dng"
@@ -34,7 +39,9 @@ def decode_image(data: bytes, name: object) -> np.ndarray:
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         image.draft(None, (LEAST_SIDE_PX, LEAST_SIDE_PX))
-        image = ImageOps.exif_transpose(image)
+        # Not `exif_transpose`, which also writes the EXIF back, and fails on any odd tag in it.
+        if (turn := _TURNS.get(image.getexif().get(ExifTags.Base.Orientation))) is not None:
+            image = image.transpose(Image.Transpose(turn))
         if image.mode.startswith(("I", "F")):  # Pillow would clip 16 bits to 8, and not scale them
             levels = np.asarray(image, np.float32)
             image = Image.fromarray((levels * 255 / max(levels.max(), 1e-9)).clip(0).astype(np.uint8))
@@ -45,7 +52,7 @@ def decode_image(data: bytes, name: object) -> np.ndarray:
         raise FileError(f"{name} is no image that can be read; save it as JPEG or PNG") from error
     except Image.DecompressionBombError as error:
         raise FileError(f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
-    except (OSError, ValueError, SyntaxError, TypeError, EOFError) as error:
+    except (OSError, ValueError, SyntaxError, TypeError, EOFError, struct.error) as error:
         raise FileError(f"{name} is damaged: {error}") from error
 
 
@@ -72,7 +79,10 @@ def _under(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
             folder.iterdir(), key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path.name)
         )
     except OSError as error:
-        raise FileError(f"{folder} cannot be read: {error.strerror}") from error
+        if not above:
+            raise FileError(f"{folder} cannot be read: {error.strerror}") from error
+        log.warning("skipped: %s cannot be read: %s", folder, error.strerror)
+        return
     for path in entries:
         if path.name.startswith((".", "__MACOSX", "@eaDir")):
             continue

@@ -5,6 +5,7 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import BinaryIO
 
@@ -51,8 +52,11 @@ def new_file(path: Path, force: bool = False, private: bool = False) -> Iterator
 
 
 @contextmanager
-def new_folder(path: Path, force: bool, sign: str) -> Iterator[Path]:
-    """Only a folder of the same sort, which holds a file named `sign`, is ever replaced."""
+def new_folder(path: Path, force: bool, sign: str, stale: str = "") -> Iterator[Path]:
+    """Only a folder of the same sort, which holds a file named `sign`, is ever replaced.
+
+    Its other files stay, such as its owner's recordings, except those whose names match `stale`.
+    """
     target = path.resolve()
     partial, former = beside(target), beside(target)
 
@@ -76,8 +80,8 @@ def new_folder(path: Path, force: bool, sign: str) -> Iterator[Path]:
             partial.rename(target)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
-        for own in former.glob("*"):  # what its owner kept in it, such as recordings, stays
-            if own.suffix not in (".onnx", ".safetensors") and not (target / own.name).exists():
+        for own in former.glob("*"):
+            if not fnmatch(own.name, stale) and not (target / own.name).exists():
                 own.rename(target / own.name)
         shutil.rmtree(former, ignore_errors=True)
     except OSError as error:

@@ -17,6 +17,8 @@ from fusionnet.replay.setup import Models
 from sensors.recordings.codec import FORMAT
 from sensors.recordings.events import Note
 from sensors.recordings.recording import Recording
+from sensors.simulator.installation import simulate
+from tests.support.recorded import cli
 
 FORMATS = Path(__file__).parents[1] / "formats"
 
@@ -46,3 +48,16 @@ def test_a_recording_of_each_format_gives_the_readings_that_it_holds(version, tm
         assert (then.pop("t"), then.pop("seen")) == (reading.t, reading.seen)
         assert then.pop("probabilities") == pytest.approx(reading.probabilities, abs=0.02)
         assert then == pytest.approx({name: getattr(reading, name) for name in then}, abs=0.02)
+
+
+def test_a_map_and_a_scene_classifier_of_format_1_know_the_simulated_gallery(scene_weights, tmp_path):
+    """Each was made from that gallery, and from the same picture upside down."""
+    shutil.unpack_archive(FORMATS / "map-and-scenes-1.zip", tmp_path)
+    (picture := tmp_path / "a.jpg").write_bytes(next(simulate(kinds=["camera"])).data)
+    located = json.loads(cli("places", "locate", "--map", tmp_path / "map", picture))
+    named = json.loads(cli("scenes", "classify", "--model", tmp_path / "scenes", picture))
+    assert (located["place"], located["nearest"][0]["score"] > 0.8, named["scene"]) == (
+        "upright",
+        True,
+        "upright",
+    )

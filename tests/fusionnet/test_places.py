@@ -65,7 +65,7 @@ def test_a_spot_is_known_at_night_and_anywhere_else_is_unknown(data, site):
 
 
 def test_a_map_is_scored_on_other_pictures_than_its_own(data, site, tmp_path):
-    for name, source in {"spot 20/20.jpg": 20, "spot 60/60.jpg": 100, "away/180.jpg": 180}.items():
+    for name, source in {"spot 20/20.jpg": 20, "spot 60/60.jpg": 100, "unknown/180.jpg": 180}.items():
         (tmp_path / "test" / name).parent.mkdir(parents=True)
         shutil.copy(frame(data, "day_left", source), tmp_path / "test" / name)
     for way in (["--out", tmp_path / "a.html"], ["--within", 2]):
@@ -76,6 +76,7 @@ def test_a_map_is_scored_on_other_pictures_than_its_own(data, site, tmp_path):
     assert "spot 60, taken for spot 100" in (tmp_path / "a.html").read_text()
     cli("places", "evaluate", "--map", site / "map", site / "day/spot 60", fails="are the map's own")
     cli("places", "enroll", site / "day", "--map", site / "map", fails="already exists")
+    assert "of 2 places" in cli("places", "enroll", *site.glob("day/spot ?0"), "--map", tmp_path / "two")
     cli("places", "locate", "--map", site / "day", site / "day", fails="has no map.json")
 
 

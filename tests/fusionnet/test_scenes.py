@@ -16,7 +16,7 @@ from fusionnet.model.transformer import unit
 from fusionnet.scenes.encoder import SceneEncoder, TextEncoder
 from fusionnet.scenes.features import Backbone, Vectors, label_vectors
 from fusionnet.scenes.folders import labelled_images
-from fusionnet.scenes.namer import LABEL_VECTORS, ORDINARY, Namer
+from fusionnet.scenes.namer import LABEL_VECTORS, ORDINARY, Manifest, Namer
 from fusionnet.scenes.vocabulary import LABELS, NO_SCENES
 from fusionnet.scenes.watcher import SceneWatcher
 from fusionnet.scenes.words import parse_labels
@@ -228,3 +228,19 @@ def test_a_folder_without_the_right_weights_says_what_to_run(tmp_path):
     save_file({"vision_model.other": np.zeros(3, np.float32)}, tmp_path / "model.safetensors")
     with pytest.raises(SceneError, match="is not google/siglip"):
         SceneEncoder(tmp_path)
+
+
+def test_a_moving_camera_leaves_its_label_even_if_two_others_take_turns():
+    scenes, rng = np.eye(768, dtype=np.float32)[[0, 0, 1, 2, 1]], np.random.default_rng(0)
+    namer = Namer(
+        ["a", "b", "c"],
+        100 * np.eye(768)[:, :3],
+        np.zeros(3),
+        (scenes, Manifest(labels=["a"], least_likeness=0, taught=[])),
+    )
+    left = iter(scenes)
+    watcher = SceneWatcher(lambda _: next(left), 5)
+    views = (encode_frame(cv2.resize(rng.integers(0, 255, (6, 6, 3), np.uint8), (96, 96))) for _ in scenes)
+    assert [watcher.see(read_frame(one), t_s, namer).scene for t_s, one in enumerate(views)][:4] == list(
+        "aaac"
+    )

@@ -1,6 +1,8 @@
+import struct
+
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from sensors.files.errors import FileError
 from sensors.files.images import find_images, read_image
@@ -13,6 +15,12 @@ def turned():
     return Image.fromarray(np.rot90(RAMP)), {"exif": exif}
 
 
+def odd_exif():
+    """Upright after a turn, with a software name that is a number."""
+    tags = struct.pack(">HHIHH", 0x0112, 3, 1, 6, 0) + struct.pack(">HHIf", 0x0131, 11, 1, 1.5)
+    return turned()[0], {"exif": b"Exif\0\0MM\0*\0\0\0\x08\0\x02" + tags + bytes(4)}
+
+
 def see_through():
     return Image.fromarray(np.dstack([np.zeros((40, 60, 3), np.uint8), 255 - RAMP])), {}
 
@@ -23,6 +31,7 @@ def see_through():
         ("grey.JPG", lambda: (Image.fromarray(RAMP), {})),
         ("print.jpeg", lambda: (Image.fromarray(RAMP).convert("CMYK"), {})),
         ("phone.jpg", turned),
+        ("edited.jpg", odd_exif),
         ("phone.png", turned),
         ("palette.png", lambda: (Image.fromarray(RAMP).convert("P"), {})),
         ("deep.png", lambda: (Image.fromarray(RAMP.astype(np.uint16) * 257), {})),
@@ -53,6 +62,15 @@ def test_a_bad_image_is_named_with_its_cause(tmp_path):
     for name, cause in causes.items():
         with pytest.raises(FileError, match=f"{name} {cause}"):
             read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_each_orientation_is_undone_as_pillow_does_it(tmp_path, orientation):
+    (exif := Image.Exif())[0x0112] = orientation
+    Image.fromarray(np.arange(18, dtype=np.uint8).reshape(2, 3, 3)).save(
+        path := tmp_path / "a.png", exif=exif
+    )
+    np.testing.assert_array_equal(read_image(path), ImageOps.exif_transpose(Image.open(path)))
 
 
 def test_images_are_found_in_order_among_strays_and_loops(tmp_path):
