@@ -47,7 +47,8 @@ def eight(data, work):
     if has(data / "miniplaces"):
         scene_sets.lay_out_miniplaces(data, work, scene_sets.EIGHT, scene_sets.WIDER_TEST)
         yield from _ours("eight classes", work)
-        yield f"eight classes: {_rows(work / 'train', '--test', work / 'test', '--preset', 'places8')}"
+        rows = _rows(work / "train", "--test", work / "test", "--preset", "places8", "--epochs", 3)
+        yield f"eight classes: {rows}"
 
 
 def gardens(data, work):

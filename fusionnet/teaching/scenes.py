@@ -89,7 +89,7 @@ def fit_scenes(images: Labelled, vectors: np.ndarray, by_words: Namer) -> Fitted
         ).max(1)
     best = int(logs[:, np.arange(len(classes)), classes].sum(1).argmax())
     least = (
-        min(np.percentile(likeness, 0.3) - 0.02 - 0.5 / len(classes), _MOST_LIKENESS)
+        min(np.percentile(likeness, 0.3) - 0.05 - 0.5 / len(classes), _MOST_LIKENESS)
         if is_scored.any()
         else 0.5
     )

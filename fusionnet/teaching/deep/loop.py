@@ -22,6 +22,8 @@ from sensors.samples import Kind
 log = logging.getLogger(__name__)
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+# torch's threads wait for each other, so with one for every core, a running daemon would slow it many times.
+torch.set_num_threads(max(torch.get_num_threads() - 1, 1))
 BATCH = 24
 _EPOCH_BATCHES = (8, 40)  # so that an epoch is a pass over a small set, and a bounded time on a large one
 _PATIENCE, _GAIN = 6, 0.002  # epochs without a loss that is lower by this much
