@@ -60,6 +60,13 @@ async def _serve(port: int) -> None:
             finally:
                 guard.cancel()
 
+        async def _publish_retained_messages_for_subscription(
+            self, wanted: tuple[str, int], session: Any
+        ) -> None:
+            """amqtt would give each new client the retained messages that any other has subscribed to."""
+            if any(own.client_id == session.client_id for own, _ in self._subscriptions.get(wanted[0], ())):
+                await super()._publish_retained_messages_for_subscription(wanted, session)
+
     logging.disable()  # amqtt logs a traceback for every client that leaves without a goodbye
     config = {
         "listeners": {"default": {"type": "tcp", "bind": f"{LOOPBACK}:{port}"}},

@@ -63,7 +63,7 @@ class Outlet:
         self._news.set()
 
     def _on_message(self, message: aiomqtt.Message) -> None:
-        topic = message.topic.value  # amqtt also hands over retained messages that were never asked for
+        topic = message.topic.value
         if topic == output_topic(self._space, "status") and message.payload == b"offline":
             self._heard_offline.set()
         elif (

@@ -156,6 +156,15 @@ def test_stopping_while_the_broker_is_stalled_still_leaves_offline(mosquitto, pr
         eventually(lambda: client.last("main/status") == "offline")
 
 
+def test_the_embedded_broker_hands_a_subscriber_only_what_it_asked_for(processes):
+    processes.daemon("--port", port := free_port())
+    with Client(port) as everything:
+        eventually(lambda: everything.last("main/status"))
+        with Client(port, ("state",)) as artwork:
+            everything.health()
+            assert artwork.log == [("main/state", "Idle")]
+
+
 def test_the_embedded_broker_drops_a_subscriber_that_stops_reading(processes):
     daemon = processes.daemon("--port", port := free_port())
     (broker,) = psutil.Process(daemon.pid).children()
