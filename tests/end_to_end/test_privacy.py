@@ -14,7 +14,7 @@ def watch(event, arguments):
     if event == "import" and arguments[0] in switches:
         print(arguments[0], os.environ[switches[arguments[0]]])
 sys.addaudithook(watch)
-import daemon.service.service, daemon.service.scene_process, huggingface_hub.constants
+import daemon.service.service, daemon.service.lane_process, huggingface_hub.constants
 print(huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY, "torch" in sys.modules)
 """
 
