@@ -6,6 +6,7 @@ import time
 from itertools import takewhile
 from pathlib import Path
 
+import click
 import cv2
 import numpy as np
 import psutil
@@ -31,7 +32,9 @@ def cpu_s(processes):
     return np.array([sum(process.cpu_times()[:2]) for process in processes])
 
 
-def main():
+@click.command()
+@click.option("--scenes/--no-scenes", "with_scenes", default=True)
+def main(with_scenes):
     clip = Path(os.environ["FUSIONNET_DATA"]) / "visitors/one-by-one.mp4"
     frames = list(takewhile(lambda message: message.sent_ns < SECONDS * 10**9, camera_feed(pictures(clip))))
     others = takewhile(
@@ -44,12 +47,15 @@ def main():
         Processes(Path(folder)) as started,
         Client(broker.port) as client,
     ):
-        daemon = psutil.Process(started.daemon("--broker", broker.url, scenes=True).pid)
-        eventually(lambda: client.play(frames[:30]) and client.last("main/scene"), 600)
+        daemon = psutil.Process(started.daemon("--broker", broker.url, scenes=with_scenes).pid)
+        eventually(
+            lambda: client.play(frames[:30]) and client.last("main/scene" if with_scenes else "main/state"),
+            600,
+        )
         family = [daemon, *daemon.children()]
         before_s, warm_up = cpu_s(family), len(client.texts("main/reading"))
         start_s = client.play(load)
-        own, scenes = (cpu_s(family) - before_s) / (time.time() - start_s)
+        own, *scenes = (cpu_s(family) - before_s) / (time.time() - start_s)
         devices = client.health()["devices"]
         memory_mb = [round(process.memory_info().rss / 1e6) for process in family]
 
@@ -61,7 +67,7 @@ def main():
         if (key := round(frame.sent_ns / 1e5)) in arrival_s
     ]
     print(f"load: {len(frames)} frames of {np.mean([len(frame.data) for frame in frames]) / 1000:.0f} kB")
-    print(f"CPU: {own + scenes:.1%} of one core, of which scenes {scenes:.1%}")
+    print(f"CPU: {own + sum(scenes):.1%} of one core, of which scenes {sum(scenes):.1%}")
     print(f"frames with a reading of their own: {len(waits_ms)}")
     print(f"dropped: {sum(sum(device['dropped'].values()) for device in devices.values())}")
     print(
@@ -69,7 +75,7 @@ def main():
             *np.percentile(waits_ms, [50, 99])
         )
     )
-    print("memory: daemon {} MB, scene process {} MB".format(*memory_mb))
+    print(f"memory: daemon {memory_mb[0]} MB, scene process {sum(memory_mb[1:])} MB")
 
 
 if __name__ == "__main__":

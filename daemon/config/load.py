@@ -120,11 +120,14 @@ def _suggestion(parts: list[str]) -> str:
     key = ".".join(parts).lower()
     moved = [known for known in KEYS if known.endswith(f".{parts[-1].lower()}")]
     close = moved or difflib.get_close_matches(key, [*KEYS, *Config.model_fields], 1, 0.75)
+    sections = f"the sections are {', '.join(Config.model_fields)}"
     if close:
-        return f"did you mean {' or '.join(close)}?"
+        return f"did you mean {' or '.join(close)}?" + f" If not, {sections}" * (
+            len(parts) == 1 and bool(moved)
+        )
     if parts[0] in Config.model_fields:
         return f"[{parts[0]}] takes {_within(parts[0])}"
-    return f"the sections are {', '.join(Config.model_fields)}"
+    return sections
 
 
 def _within(section: str) -> str:

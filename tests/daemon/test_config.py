@@ -31,7 +31,10 @@ def test_the_example_shows_every_setting_at_its_default():
 
 
 def test_the_examples_commented_settings_are_valid(tmp_path):
-    config = load(tmp_path, re.sub(r"^# (?=\[|\w+ = )", "", EXAMPLE.read_text(), flags=re.MULTILINE))
+    text = re.sub(r"^# (?=\[|\w+ = )", "", EXAMPLE.read_text(), flags=re.MULTILINE)
+    with pytest.raises(SetupError, match=r"leave out scenes\.labels"):
+        load(tmp_path, text)
+    config = load(tmp_path, text.replace("\nclassifier = ", "\n# "))
     assert (len(config.inputs.mqtt), len(config.inputs.udp), len(config.regions.watch)) == (2, 1, 1)
 
 
