@@ -16,7 +16,7 @@ import psutil
 
 from benchmarks import teaching_sets
 from benchmarks.report import has, run
-from daemon.mqtt.address import free_port
+from sensors.address import free_port
 from sensors.feed import camera_feed, in_turn
 from sensors.files.labels import read_labels
 from sensors.files.video import read_pictures

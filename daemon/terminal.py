@@ -10,8 +10,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from daemon.mqtt.address import Address
 from daemon.mqtt.link import Link, until_lost
+from sensors.address import Address
 from sensors.topics import output_topic
 
 _COLOURS = {"Idle": "blue", "Exploratory": "cyan", "Engaged": "green", "Active": "magenta"}

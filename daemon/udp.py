@@ -7,7 +7,7 @@ from ipaddress import IPv4Address
 
 from daemon.config.inputs import UdpInput
 from daemon.errors import SetupError
-from daemon.mqtt.address import EVERY_INTERFACE, LOOPBACK
+from sensors.address import EVERY_INTERFACE, LOOPBACK
 from sensors.routes import datagram_topic
 
 

@@ -27,6 +27,11 @@ LONGEST_SIDE_PX = 640  # the network sees 224
 _RATE_HZ, _CHUNK_SAMPLES = 16_000, 640  # the network hears nothing above 3400 Hz
 _OPEN_S, _READ_S = 10, 5
 _NEVER_UNIX = -(10**19)  # an epoch by which no stream's own clock can pass for a trusted one
+_SOUND_CARDS = Path("/dev/snd")
+_PRIVACY = {
+    "avfoundation": "your terminal in System Settings > Privacy & Security",
+    "dshow": "desktop apps in Settings > Privacy & security",
+}
 _URL = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
 
 
@@ -83,8 +88,26 @@ class Capture:
                 if isinstance(error, av.ExitError)
                 else getattr(error, "strerror", "not supported")
             )
-            raise CaptureError(f"cannot read {self} ({cause})") from None  # the cause quotes the password
+            # From nothing, since the cause quotes the password.
+            raise CaptureError(f"cannot read {self} ({cause}){self._remedy(error)}") from None
         raise CaptureError(f"{self} stopped sending")
+
+    def _remedy(self, error: Exception) -> str:
+        """ALSA and macOS report a refusal as they do any other failure."""
+        thing, group = ("camera", "video") if self.kind == "camera" else ("microphone", "audio")
+        cards = list(_SOUND_CARDS.glob("pcm*c")) if self.format == "alsa" else []
+        if self.format in _PRIVACY:
+            return f"; if permission was denied, allow {_PRIVACY[self.format]} > {thing.title()}"
+        if (self.format and isinstance(error, PermissionError)) or (
+            cards and not any(os.access(card, os.R_OK | os.W_OK) for card in cards)
+        ):
+            return (
+                f"; this account has no permission to use the {thing}, "
+                f"so run `sudo usermod -aG {group} $USER` and log in again"
+            )
+        if self.format in ("v4l2", "alsa"):
+            return f"; check that a {thing} is plugged in, and that no other program is using it"
+        return ""
 
     def _open(self) -> InputContainer:
         options = {"analyzeduration": "500000"}

@@ -2,11 +2,23 @@
 
 from collections.abc import Iterable
 from itertools import zip_longest
+from urllib.parse import quote
 
 ROOT = "fusionnet"
 DEFAULT_SPACE = "main"
 ALL_INPUTS = f"{ROOT}/+/in/#"
-OUTPUTS = ("state", "status", "scene", "scene-details", "place", "reading", "health")
+OUTPUTS = (
+    "state",
+    "status",
+    "occupied",
+    "scene",
+    "scene-details",
+    "place",
+    "reading",
+    "health",
+    "value/#",
+    "cue/#",
+)
 MAX_NAME_LENGTH = 64
 NAME_RULE = f"1 to {MAX_NAME_LENGTH} printable characters, without / + or #"
 
@@ -14,6 +26,17 @@ NAME_RULE = f"1 to {MAX_NAME_LENGTH} printable characters, without / + or #"
 def is_name(text: str) -> bool:
     """Whether a text can name a space or a device."""
     return 0 < len(text) <= MAX_NAME_LENGTH and text.isprintable() and not set(text) & set("/+#")
+
+
+def checked_name(text: str) -> str:
+    if not is_name(text):
+        raise ValueError(f"a name is {NAME_RULE}")
+    return text
+
+
+def as_level(text: str) -> str:
+    """Any label as one level of a topic, with what MQTT would misread or refuse written as in a URL."""
+    return "".join(quote(c, safe="") if c in "/+#%" or not c.isprintable() else c for c in text)
 
 
 def output_topic(space: str, name: str) -> str:

@@ -17,6 +17,7 @@ from daemon.cli.recordings import import_, record, replay, trim
 from daemon.cli.run import run
 from daemon.cli.scenes import scenes
 from daemon.cli.teach import evaluate, train
+from daemon.cli.visits import visits
 from daemon.errors import SetupError
 from fusionnet.errors import BundleError, LessonError, SceneError
 from sensors.files.errors import FileError
@@ -33,12 +34,14 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
+    epilog="Example: fusionnet demo",
     commands=[
         demo,
         run,
         classify,
         publish,
         doctor,
+        visits,
         record,
         replay,
         trim,

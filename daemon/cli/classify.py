@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from fusionnet.offline import SlowLanes
 
 
-@click.command()
+@click.command(epilog="Example: fusionnet classify --video visit.mp4 > readings.jsonl")
 @click.argument("recording", type=options.FILE, required=False)
 @options.video
 @options.audio

@@ -7,7 +7,7 @@ import click
 from daemon.cli import options
 
 
-@click.command()
+@click.command(epilog="Example: fusionnet doctor --seconds 10")
 @options.config
 @options.broker
 @options.port

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from daemon.config.schema import Config
 
 
-@click.group()
+@click.group(epilog="Example: fusionnet models list")
 def models() -> None:
     """Choose the daemon's model, and fetch those for scenes and places."""
 
@@ -81,7 +81,7 @@ def list_(config_path: Path | None) -> None:
             click.echo(f"{name}: {error}")
 
 
-@models.command()
+@models.command(epilog="Example: fusionnet models fetch --to siglip")
 @click.option(
     "--to", type=options.FOLDER, help="Also copy them here, for scenes.model on an offline machine."
 )
@@ -98,7 +98,7 @@ def fetch(to: Path | None) -> None:
     click.echo(SCENE_WEIGHTS.find(to))
 
 
-@click.command()
+@click.command(epilog="Example: fusionnet retrain --data data --out my-default")
 @click.option(
     "--data",
     type=options.FOLDER,

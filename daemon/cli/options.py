@@ -2,11 +2,14 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sensors.topics import DEFAULT_SPACE, NAME_RULE, is_name
+
+if TYPE_CHECKING:
+    from sensors.capture import Capture
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -20,6 +23,32 @@ model = click.option("--model", type=FOLDER, help="A model bundle, in place of t
 scenes = click.option(
     "--scenes/--no-scenes", default=None, help="Name scenes; the model is an 813 MB download."
 )
+camera = click.option(
+    "--camera", metavar="SOURCE", help="A webcam's number or path, or an rtsp:// or http:// address."
+)
+microphone = click.option(
+    "--mic",
+    "--microphone",
+    "microphone",
+    is_flag=False,
+    flag_value="default",
+    metavar="[SOURCE]",
+    help="The default microphone, or a sound card's number or name, or an address.",
+)
+fps = click.option(
+    "--fps", type=click.IntRange(1, 60), default=15, show_default=True, help="The most from --camera."
+)
+osc = click.option(
+    "--osc", metavar="HOST:PORT", multiple=True, help="Send readings there as OSC; repeatable."
+)
+wekinator = click.option(
+    "--wekinator",
+    is_flag=False,
+    flag_value="127.0.0.1:6448",
+    metavar="[HOST:PORT]",
+    help="Feed Wekinator, on this computer unless told.",
+)
+page_port = click.option("--page-port", type=int, help="[default: 8420, or the next that is free]")
 video = click.option("--video", type=FILE, help="A video file. For its sound, give it to --audio too.")
 audio = click.option("--audio", type=FILE, help="An audio file.")
 imu = click.option(
@@ -50,6 +79,20 @@ class Number(click.FloatRange):
         if not math.isfinite(number := super().convert(value, param, ctx)) or number > 1e9:
             self.fail(f"{value} is not a usable number.", param, ctx)
         return number
+
+
+def captures(camera: str | None, microphone: str | None) -> "list[Capture]":
+    if not (camera or microphone):
+        return []
+    from sensors.capture import Capture
+    from sensors.samples import KINDS
+
+    try:
+        return [
+            Capture.parse(kind, text) for kind, text in zip(KINDS, (camera, microphone), strict=False) if text
+        ]
+    except ValueError as error:
+        raise click.UsageError(str(error)) from error
 
 
 def label(_: click.Context, __: click.Parameter, text: str | None) -> str | None:

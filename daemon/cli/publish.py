@@ -13,14 +13,10 @@ if TYPE_CHECKING:
     from sensors.samples import Kind
 
 
-@click.command()
-@click.option(
-    "--camera", metavar="SOURCE", help="A webcam's number or path, or an rtsp:// or http:// address."
-)
-@click.option("--microphone", metavar="SOURCE", help="default, a sound card's number or name, or an address.")
-@click.option(
-    "--fps", type=click.IntRange(1, 60), default=15, show_default=True, help="The most from --camera."
-)
+@click.command(epilog="Example: fusionnet publish --camera 0 --mic --broker mqtt://192.168.1.10")
+@options.camera
+@options.microphone
+@options.fps
 @options.video
 @options.audio
 @options.imu
@@ -72,7 +68,7 @@ def publish(
     from daemon.mqtt import publisher
     from daemon.mqtt.logins import broker_address
     from daemon.tasks import first_of, stop_on_signals
-    from sensors.capture import Capture, default_name
+    from sensors.capture import default_name
     from sensors.feed import in_turn
     from sensors.files.feed import read_files
     from sensors.samples import KINDS
@@ -80,13 +76,7 @@ def publish(
 
     address = broker_address(load_config(config_path, {"broker.url": broker, "broker.embedded_port": port}))
     rounds = count() if (simulate if loop is None else loop) else range(1)
-    if camera or microphone:
-        try:
-            captures = [
-                Capture.parse(k, text) for k, text in zip(KINDS, (camera, microphone), strict=False) if text
-            ]
-        except ValueError as error:
-            raise click.UsageError(str(error)) from error
+    if captures := options.captures(camera, microphone):
         sending = publisher.publish_live(address, space, device or default_name(captures), captures, fps)
     else:
         feeds = (

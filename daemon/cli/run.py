@@ -1,57 +1,126 @@
 """`fusionnet run`."""
 
+import sys
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from daemon.cli import options
 
+if TYPE_CHECKING:
+    from daemon.page.listeners import Listeners
 
-@click.command()
+
+@click.command(epilog="Example: fusionnet run --camera 0 --mic --osc 127.0.0.1:9000")
+@options.camera
+@options.microphone
+@options.fps
+@options.osc
+@options.wekinator
 @options.config
 @options.broker
 @options.port
 @click.option(
     "--lan", is_flag=True, help="Start a Mosquitto that devices on the network can log in to, and say how."
 )
+@click.option("--page/--no-page", default=None, help="Serve the live page to this computer.")
+@options.page_port
+@click.option("--share", is_flag=True, help="Also serve the page to the network, and print its secret link.")
 @options.model
 @options.scenes
 def run(
+    camera: str | None,
+    microphone: str | None,
+    fps: int,
+    osc: tuple[str, ...],
+    wekinator: str | None,
     config_path: Path | None,
     broker: str | None,
     port: int | None,
     lan: bool,
+    page: bool | None,
+    page_port: int | None,
+    share: bool,
     model: Path | None,
     scenes: bool | None,
 ) -> None:
-    """Run the daemon, on the embedded broker unless one is named."""
+    """Run the daemon and its page, on the embedded broker unless one is named."""
     import asyncio
 
+    from daemon.capturing import capture_all
     from daemon.config.load import load_config
     from daemon.mqtt.logins import instructions
+    from daemon.service.reloading import reload_cues
     from daemon.service.service import Service
     from daemon.tasks import first_of, stop_on_signals
+    from sensors.routes import Source
+    from sensors.topics import DEFAULT_SPACE
 
     given = {
         "broker.url": broker,
         "broker.embedded_port": port,
         "broker.lan": lan or None,
+        "outputs.osc": list(osc) or None,
+        "outputs.wekinator": wekinator,
+        "page.enabled": page,
+        "page.port": page_port,
+        "page.share": share or None,
         "states.model": model,
         "scenes.enabled": scenes,
     }
-    config = load_config(config_path, given)
+    config, captures = load_config(config_path, given), options.captures(camera, microphone)
     if config.broker.lan and config.broker.url:
         raise click.UsageError("--lan and broker.lan start a broker, so leave out --broker and broker.url")
+    if share and not config.page.enabled:
+        raise click.UsageError("--share needs the page, so leave out --no-page and page.enabled")
+
+    can_reload = config_path and config_path.is_file()  # a pipe can be read only once
 
     async def serve() -> None:
         stop, service = stop_on_signals(), Service(config)
 
         async def explain() -> None:
+            """Only for the options, and not for their settings, or a service would log its secrets."""
+            if share and service.page:
+                await _print_link(service.page.listeners)
             await service.listening.wait()
-            if lan:  # not for broker.lan alone, or a service would write passwords to its log
+            if lan:
                 click.echo(instructions(config))
             await stop.wait()
 
-        await service.run(until=lambda: first_of(stop.wait(), explain()))
+        async def work() -> None:
+            jobs, put = [stop.wait(), explain()], service.worker.inbox.put_own
+            if captures:
+                space, device = (config.spaces.announce or [DEFAULT_SPACE])[0], "local"
+                jobs.append(
+                    capture_all(
+                        captures,
+                        fps,
+                        space,
+                        device,
+                        lambda kind, data: put(Source(space, kind, device), data),
+                    )
+                )
+            if config_path and can_reload:
+                jobs.append(
+                    reload_cues(service, config, config_path, partial(load_config, config_path, given))
+                )
+            await first_of(*jobs)
+
+        await service.run(until=work)
 
     asyncio.run(serve())
+
+
+async def _print_link(listeners: "Listeners") -> None:
+    import segno
+
+    if not (links := await listeners.links("operator")):
+        click.echo("This computer is on no network now, so the page has no link to share.")
+        return
+    click.echo(f"\nWhoever has this link can see the cameras and change settings:\n  {' or '.join(links)}")
+    if sys.stdout.isatty():
+        segno.make_qr(links[0]).terminal(compact=True)
+    click.echo(f"The browser will warn of the certificate, whose SHA-256 is {listeners.fingerprint}")

@@ -8,13 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInf
 
 from fusionnet.scenes.words import checked
 from sensors.payloads.sound import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ
-from sensors.topics import NAME_RULE, is_name
-
-
-def _name(text: str) -> str:
-    if not is_name(text):
-        raise ValueError(f"a name is {NAME_RULE}")
-    return text
+from sensors.topics import checked_name
 
 
 def _folder(path: Path, info: ValidationInfo) -> Path:
@@ -27,7 +21,7 @@ def _bits(bits: int) -> int:
     return bits
 
 
-Name = Annotated[str, AfterValidator(_name)]
+Name = Annotated[str, AfterValidator(checked_name)]
 SceneLabels = Annotated[list[str], AfterValidator(lambda texts: texts and checked(texts))]
 Folder = Annotated[Path, AfterValidator(_folder)]
 Port = Annotated[int, Field(ge=1, le=65535)]

@@ -8,9 +8,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 
 from daemon.config.fields import Bits, Channels, Folder, Name, Port, Rate, SceneLabels, Section
 from daemon.config.inputs import InputsConfig
-from daemon.mqtt.address import DEFAULT_PORT, LOOPBACK, Address
+from daemon.config.outputs import CuesConfig, OutputsConfig
 from fusionnet.inference.settings import PipelineSettings, Region
 from fusionnet.model.bundle import DEFAULT
+from sensors.address import DEFAULT_PORT, LOOPBACK, Address
 from sensors.alignment.stream import StreamSettings
 from sensors.payloads.sound import PcmFormat
 from sensors.preprocessing.regions import Box
@@ -60,9 +61,12 @@ class MicConfig(Section):
     bits: Bits = PcmFormat.bits
 
 
+Steadiness = Annotated[float, Field(ge=0, le=60)]
+
+
 class StatesConfig(Section):
     model: Folder = DEFAULT
-    steady_s: float = Field(PipelineSettings.steady_s, ge=0, le=60)
+    steady_s: Steadiness = PipelineSettings.steady_s
     engaged_after_s: float = Field(PipelineSettings.engaged_after_s, ge=1, le=3600)
     sound_alone: bool = PipelineSettings.sound_alone
 
@@ -124,6 +128,17 @@ class SpacesConfig(Section):
     max_devices: int = Field(PipelineSettings.max_devices, ge=1)
 
 
+class PageConfig(Section):
+    enabled: bool = True
+    port: Port | None = None
+    share: bool = False
+    share_port: Port | None = None
+
+
+class VisitsConfig(Section):
+    enabled: bool = True
+
+
 class InstallationConfig(Section):
     folder: Folder = Field(default_factory=lambda: Path(click.get_app_dir("fusionnet")))
 
@@ -143,6 +158,10 @@ class Config(Section):
     scenes: ScenesConfig = ScenesConfig()
     places: PlacesConfig = PlacesConfig()
     spaces: SpacesConfig = SpacesConfig()
+    outputs: OutputsConfig = OutputsConfig()
+    cues: CuesConfig = CuesConfig()
+    page: PageConfig = PageConfig()
+    visits: VisitsConfig = VisitsConfig()
 
     def pipeline(self, space: str) -> PipelineSettings:
         bare_pcm = PcmFormat(self.mic.rate_hz, self.mic.channels, self.mic.bits)

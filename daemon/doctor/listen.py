@@ -10,12 +10,12 @@ import aiomqtt
 
 from daemon.config.schema import Config
 from daemon.errors import SetupError
-from daemon.mqtt.address import Address
-from daemon.mqtt.link import client_id, connection, subscribe, until_lost
+from daemon.mqtt.link import connection, subscribe, until_lost
 from daemon.service.worker import Report, Worker
 from daemon.tasks import first_of
 from daemon.udp import udp_input
 from fusionnet.model.bundle import Bundle
+from sensors.address import Address, client_id
 from sensors.topics import ROOT, matched, output_topic, without_covered
 
 _MOST_STRAYS, _STRAY_BYTES = 200, 4000
@@ -37,7 +37,7 @@ async def listen(config: Config, address: Address, seconds: float) -> Heard:
         heard.own[space] = report.health
 
     bundle = Bundle(config.states.model)
-    worker = Worker(config, lambda _: bundle, lambda *_: None, on_report)
+    worker = Worker(config, lambda _: bundle, config.pipeline, lambda *_: None, on_report)
     live: set[str] = set()
 
     def on_message(message: aiomqtt.Message) -> None:

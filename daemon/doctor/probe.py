@@ -8,8 +8,8 @@ from statistics import median
 
 import aiomqtt
 
-from daemon.mqtt.address import Address
-from daemon.mqtt.link import client_id, connection
+from daemon.mqtt.link import connection
+from sensors.address import Address, client_id
 from sensors.topics import DEFAULT_SPACE, output_topic
 
 _ROUNDS = 15

@@ -11,7 +11,7 @@ from typing import Any
 
 from daemon.child import Child, ChildEndedError, child, follow_parent, tell_parent
 from daemon.errors import SetupError
-from daemon.mqtt.address import LOOPBACK
+from sensors.address import LOOPBACK
 
 _STUCK_S = 5
 

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import secrets
 import socket
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -13,7 +12,7 @@ import aiomqtt
 from aiomqtt.exceptions import MqttConnectError
 
 from daemon.errors import SetupError
-from daemon.mqtt.address import Address
+from sensors.address import Address, client_id
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +28,6 @@ def explain(error: aiomqtt.MqttError, address: Address) -> str:
     if isinstance(error, MqttConnectError) and error.rc in _REFUSED_LOGIN:
         return f"the broker at {address} refused the login; check broker.username and broker.password"
     return f"cannot reach the broker at {address} ({error}); check that it is running there"
-
-
-def client_id() -> str:
-    """Random, so that no daemon evicts another; and within the 23 characters that every broker takes."""
-    return f"fusionnet-{secrets.token_hex(6)}"
 
 
 class _Client(aiomqtt.Client):

@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from daemon.config.schema import Config
 from daemon.errors import SetupError
-from daemon.mqtt.address import DEFAULT_PORT, LOOPBACK, Address
 from daemon.store import store
+from sensors.address import DEFAULT_PORT, LOOPBACK, Address
 from sensors.topics import DEFAULT_SPACE, input_topic, output_topic
 
 _LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # easy to type on a phone, and none looks like another
@@ -55,7 +55,7 @@ def broker_address(config: Config) -> Address:
 
 
 def instructions(config: Config) -> str:
-    logins, port, hosts = logins_of(config), config.broker.embedded_port, _own_addresses()
+    logins, port, hosts = logins_of(config), config.broker.embedded_port, own_addresses()
     rows = {
         "Broker": " or ".join(hosts) or f"{LOOPBACK}, since this computer is on no network now",
         "Port": f"{port}"
@@ -83,7 +83,7 @@ def _path(config: Config) -> Path:
     return config.installation.folder / "logins.json"
 
 
-def _own_addresses() -> list[str]:
+def own_addresses() -> list[str]:
     running = {name for name, stats in psutil.net_if_stats().items() if stats.isup}
     return [
         one.address

@@ -1,5 +1,6 @@
 """Configures and runs a Mosquitto for the devices on the local network."""
 
+import asyncio
 import getpass
 import os
 import shutil
@@ -13,10 +14,11 @@ from daemon.child import Child, child
 from daemon.config.inputs import PRESETS
 from daemon.config.schema import Config
 from daemon.errors import SetupError
-from daemon.mqtt.address import EVERY_INTERFACE
 from daemon.mqtt.embedded import next_word
 from daemon.mqtt.logins import logins_of
+from daemon.outputs.home_assistant import DISCOVERY
 from daemon.store import store
+from sensors.address import EVERY_INTERFACE
 from sensors.payloads.envelope import MAX_BYTES
 from sensors.topics import ALL_INPUTS, OUTPUTS, output_topic
 
@@ -48,6 +50,11 @@ async def lan_broker(config: Config) -> AsyncIterator[Child]:
         yield process
 
 
+async def update_acl(config: Config, broker: Child) -> None:
+    await asyncio.to_thread(_write_acl, config)
+    broker.send()
+
+
 def _check_free(port: int) -> None:
     try:
         socket.create_server((EVERY_INTERFACE, port)).close()
@@ -58,13 +65,21 @@ def _check_free(port: int) -> None:
         ) from error
 
 
+def _folder(config: Config) -> Path:
+    return config.installation.folder.absolute() / "mosquitto"
+
+
+def _write_acl(config: Config) -> None:
+    store(_folder(config) / "acl", "\n".join(_acl(config)) + "\n")
+
+
 def _write_files(config: Config, hasher: str) -> Path:
-    folder = config.installation.folder.absolute() / "mosquitto"
+    folder = _folder(config)
     store(folder / "passwords", "".join(f"{name}:{password}\n" for name, password in logins_of(config)))
     # From a file, since other accounts can see a command's arguments.
     if subprocess.run([hasher, "-U", folder / "passwords"], capture_output=True, check=False).returncode:
         raise SetupError(f"mosquitto_passwd could not hash {folder / 'passwords'}")
-    store(folder / "acl", "\n".join(_acl(config)) + "\n")
+    _write_acl(config)
     websocket = config.broker.websocket_port
     settings = [
         _HEADING,
@@ -94,12 +109,14 @@ def _acl(config: Config) -> list[str]:
     inputs = [ALL_INPUTS, *(one.route.topic for one in config.inputs.mqtt)]
     inputs += [preset.topic for preset in PRESETS.values() if preset.topic]
     outputs = [output_topic("+", name) for name in OUTPUTS]
+    outputs += [f"{DISCOVERY}/#"] * config.outputs.home_assistant
+    cues = [cue.topic_filter for cue in config.cues.when if cue.topic]
     return [
         _HEADING,
         "user operator",
         "topic readwrite #",
         "user artwork",
-        *(f"topic read {topic}" for topic in outputs),
+        *(f"topic read {topic}" for topic in dict.fromkeys(outputs + cues)),
         "user device",
         *(
             f"topic deny {topic}"

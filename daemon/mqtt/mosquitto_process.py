@@ -1,5 +1,6 @@
 """Holds Mosquitto in a child process, so that it ends with the daemon however that ends."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -17,7 +18,7 @@ def _hold(program: str, config: str) -> None:
         time.sleep(_WILLS_S)
         broker.kill()
 
-    follow_parent(lambda _: None, end)
+    follow_parent(lambda _: broker.send_signal(signal.SIGHUP), end)  # any request is to read the ACL again
     error, is_running = "it gave no reason", False
     for line in broker.stderr:
         if not is_running and line.startswith("mosquitto version") and line.endswith("running\n"):

@@ -1,27 +1,23 @@
 """Sends messages to a space's input topics: played in real time, or as they are captured."""
 
 import asyncio
-import logging
-import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 
 import aiomqtt
 
+from daemon.capturing import capture_all, epoch_ns
 from daemon.errors import SetupError
-from daemon.mqtt.address import Address
-from daemon.mqtt.link import RETRY_S, Link, client_id, connection, explain, until_lost
+from daemon.mqtt.link import Link, connection, explain, until_lost
 from daemon.tasks import first_of
-from sensors.capture import Capture, CaptureError
+from sensors.address import Address, client_id
+from sensors.capture import Capture
 from sensors.feed import Message
-from sensors.samples import SECOND_NS
+from sensors.samples import SECOND_NS, Kind
 from sensors.topics import input_topic
 
-log = logging.getLogger(__name__)
-
 _MOST_BEHIND_NS = SECOND_NS // 2  # past this, the timeline slips instead of racing to catch up
-_LONGEST_RETRY_S = 8  # cameras lock out a client that knocks too often
 _STALE_NS, _MOST_WAITING = SECOND_NS, 200  # of captured messages, which nobody wants after an outage
 
 
@@ -40,7 +36,7 @@ async def publish(address: Address, space: str, device: str, messages: Iterator[
             await asyncio.sleep(early_ns / SECOND_NS)
             await client.publish(
                 input_topic(space, message.kind, message.device or device),
-                message.payload(_epoch_ns() + start_ns),
+                message.payload(epoch_ns() + start_ns),
             )
             message = await asyncio.to_thread(next, messages, None)
 
@@ -55,48 +51,23 @@ async def publish(address: Address, space: str, device: str, messages: Iterator[
 async def publish_live(
     address: Address, space: str, device: str, captures: Sequence[Capture], frames_per_s: int
 ) -> None:
-    """Never gives up on the broker or on a source, since either may start later than this computer."""
-    waiting: deque[tuple[int, Message]] = deque(maxlen=_MOST_WAITING)
-    news, stop, loop = asyncio.Event(), threading.Event(), asyncio.get_running_loop()
+    """Never gives up on the broker, which may start later than this computer."""
+    waiting: deque[tuple[int, Kind, bytes]] = deque(maxlen=_MOST_WAITING)
+    news, loop = asyncio.Event(), asyncio.get_running_loop()
 
-    def read(capture: Capture) -> None:
-        trouble: str | None = ""
-        wait_s = RETRY_S
-        while not stop.is_set():
-            try:
-                for message in capture.messages(frames_per_s):
-                    if stop.is_set():
-                        return
-                    if trouble is not None:
-                        log.info("reading %s for %s", capture, input_topic(space, capture.kind, device))
-                    trouble, wait_s = None, RETRY_S
-                    waiting.append((time.monotonic_ns(), message))
-                    loop.call_soon_threadsafe(news.set)
-            except CaptureError as error:
-                if str(error) != trouble:
-                    log.warning("%s; trying again until it answers", trouble := str(error))
-                stop.wait(wait_s)
-                wait_s = min(2 * wait_s, _LONGEST_RETRY_S)
+    def take(kind: Kind, payload: bytes) -> None:
+        waiting.append((time.monotonic_ns(), kind, payload))
+        loop.call_soon_threadsafe(news.set)
 
     async def send(client: aiomqtt.Client) -> None:
         while await news.wait():
             news.clear()
             while waiting:
-                queued_ns, message = waiting.popleft()
+                queued_ns, kind, payload = waiting.popleft()
                 if time.monotonic_ns() - queued_ns < _STALE_NS:
-                    await client.publish(
-                        input_topic(space, message.kind, device), message.payload(_epoch_ns())
-                    )
+                    await client.publish(input_topic(space, kind, device), payload)
 
-    async def stay_connected() -> None:
-        try:
-            await Link(address).keep(lambda client: first_of(send(client), until_lost(client)))
-        finally:
-            stop.set()
-
-    await first_of(stay_connected(), *(asyncio.to_thread(read, capture) for capture in captures))
-
-
-def _epoch_ns() -> int:
-    """Asked each time, since a computer with no battery clock gets its date some time after it boots."""
-    return time.time_ns() - time.monotonic_ns()
+    await first_of(
+        Link(address).keep(lambda client: first_of(send(client), until_lost(client))),
+        capture_all(captures, frames_per_s, space, device, take),
+    )

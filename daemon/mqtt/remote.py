@@ -9,8 +9,9 @@ import aiomqtt
 
 from daemon.config.schema import Config
 from daemon.errors import SetupError
-from daemon.mqtt.link import client_id, connection, explain, subscribe
+from daemon.mqtt.link import connection, explain, subscribe
 from daemon.mqtt.logins import broker_address
+from sensors.address import client_id
 from sensors.topics import command_topic, output_topic
 
 MAX_COMMAND_BYTES = 32_000

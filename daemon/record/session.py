@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _ANSWER_S, _GOODBYE_S, _QUIET_S = 8, 2, 5
 
 
-class _Dates:
+class Dates:
     """Moves events from a pipeline's clock to Unix time, which is kept from going back."""
 
     def __init__(self) -> None:
@@ -46,7 +46,7 @@ async def record(
     source: Source = FromDaemon(address, space) if is_daemon else FromInputs(config, address, space)
 
     async def write() -> None:
-        dates, path, heard_s, is_quiet, until_s = _Dates(), None, time.monotonic(), False, None
+        dates, path, heard_s, is_quiet, until_s = Dates(), None, time.monotonic(), False, None
         while until_s is None or time.monotonic() < until_s:
             await asyncio.sleep(BATCH_S / 2)
             if events := source.take():

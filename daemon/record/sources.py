@@ -11,15 +11,16 @@ import aiomqtt
 
 from daemon.config.schema import Config
 from daemon.errors import SetupError
-from daemon.mqtt.address import Address
 from daemon.mqtt.link import Link, subscribe, until_lost
 from daemon.mqtt.remote import reply_to
 from daemon.record.tape import Tape
 from daemon.record.wire import RENEW_S, Joiner, Request, tape_topic
 from daemon.service.choices import Choices
+from daemon.service.tuning import Tuning
 from daemon.service.worker import Worker
 from daemon.tasks import first_of
 from daemon.udp import udp_input
+from sensors.address import Address
 from sensors.recordings.events import Event
 from sensors.recordings.labels import LabelError, read_mark
 from sensors.topics import command_topic, output_topic, without_covered
@@ -86,7 +87,9 @@ class FromInputs:
 
     def __init__(self, config: Config, address: Address, space: str) -> None:
         self._inputs, self._link, self._space, self._tape = config.inputs, Link(address), space, Tape()
-        self._worker = Worker(config, Choices(config).bundle, lambda *_: None, lambda *_: None)
+        self._worker = Worker(
+            config, Choices(config).bundle, Tuning(config).settings, lambda *_: None, lambda *_: None
+        )
         self.take = self._tape.take
 
     async def run(self) -> None:

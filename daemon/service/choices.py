@@ -7,11 +7,11 @@ from itertools import count
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from daemon.config.schema import Config
 from daemon.errors import SetupError
-from daemon.store import store
+from daemon.store import store, stored_value
 from fusionnet.errors import BundleError
 from fusionnet.model.bundle import DEFAULT, MANIFEST, Bundle
 from fusionnet.model.trial import tried
@@ -73,14 +73,7 @@ class Choices:
         self._chosen = _Chosen(
             over=None if config.states.model == DEFAULT else str(config.states.model.resolve())
         )
-        try:
-            stored = _Chosen.model_validate_json(self._path.read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
-            return
-        except (OSError, ValidationError) as error:
-            raise SetupError(
-                f"{self._path} cannot be read; delete it, and choose the models again"
-            ) from error
+        stored = stored_value(self._path, _Chosen, _Chosen(), "choose the models again")
         for space, names in stored.spaces.items() if stored.over == self._chosen.over else ():
             while names and space not in self._bundles:
                 try:

@@ -33,6 +33,7 @@ class Commands:
         self._worker, self._choices, self._sender, self._on_reply = worker, choices, sender, on_reply
         self._surroundings = surroundings
         self._changes: asyncio.Queue[tuple[str, str, bytes]] = asyncio.Queue(_MOST_WAITING)
+        self._switching = asyncio.Lock()
 
     def receive(self, space: str, name: str, payload: bytes) -> None:
         try:
@@ -63,22 +64,27 @@ class Commands:
             self._reply(space, name, payload, str(error), ok=False)
 
     async def run(self) -> None:
-        """Models are loaded and tried beside the inference thread, one at a time."""
         while True:
             space, name, payload = await self._changes.get()
             try:
-                if name == "back":
+                model = None if name == "back" else payload.decode(errors="replace").strip()
+                self._reply(space, name, payload, await self.switch(space, model))
+            except SetupError as error:
+                self._reply(space, name, payload, str(error), ok=False)
+
+    async def switch(self, space: str, model: str | None) -> str:
+        """None goes back. Models are loaded and tried beside the inference thread, one at a time."""
+        async with self._switching:
+            try:
+                if model is None:
                     bundle = await asyncio.to_thread(self._choices.go_back, space)
                 else:
-                    bundle = await asyncio.to_thread(
-                        self._choices.choose, space, payload.decode(errors="replace").strip()
-                    )
+                    bundle = await asyncio.to_thread(self._choices.choose, space, model)
             except (SetupError, BundleError) as error:
-                self._reply(space, name, payload, f"{space} keeps its model: {error}", ok=False)
-            else:
-                self._worker.use(space, bundle)
-                log.info("%s", text := f"{space} now uses {bundle.folder.name}: {', '.join(bundle.states)}")
-                self._reply(space, name, payload, text)
+                raise SetupError(f"{space} keeps its model: {error}") from error
+            self._worker.use(space, bundle)
+        log.info("%s", text := f"{space} now uses {bundle.folder.name}: {', '.join(bundle.states)}")
+        return text
 
     def _label(self, space: str, label: str) -> str:
         if not self._sender.is_recording(space):

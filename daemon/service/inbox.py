@@ -7,8 +7,9 @@ from dataclasses import replace
 from operator import attrgetter
 
 from sensors.recordings.events import Input
-from sensors.routes import Router
+from sensors.routes import Router, Source
 from sensors.samples import SECOND_NS
+from sensors.topics import input_topic
 
 # Under overload, old frames go first: a lost frame costs nothing, but lost sound leaves a hole.
 FRAME_WAIT_NS, OTHER_WAIT_NS = SECOND_NS // 2, 2 * SECOND_NS
@@ -29,8 +30,14 @@ class Inbox:
         self._woken = False
 
     def put(self, topic: str, payload: bytes) -> None:
-        if not (source := self._router.source(topic, payload)):
-            return
+        if source := self._router.source(topic, payload):
+            self._add(topic, source, payload)
+
+    def put_own(self, source: Source, payload: bytes) -> None:
+        """From a sensor that the daemon reads itself, in a format that no mapping may alter."""
+        self._add(input_topic(source.space, source.kind, source.device), source, payload)
+
+    def _add(self, topic: str, source: Source, payload: bytes) -> None:
         wait_ns, most = (
             (FRAME_WAIT_NS, MAX_FRAMES) if source.kind == "camera" else (OTHER_WAIT_NS, MAX_OTHERS)
         )

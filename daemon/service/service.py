@@ -1,32 +1,38 @@
-"""Joins the broker, the inference thread, the slow lane and each space's outlet."""
+"""Joins the broker, the inference thread, the slow lanes, the outputs and the page."""
 
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
-from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import aiomqtt
 
+from daemon.child import Child
 from daemon.config.schema import Config
 from daemon.mqtt.embedded import embedded_broker, next_word
 from daemon.mqtt.link import Link, subscribe, until_lost
 from daemon.mqtt.logins import broker_address
-from daemon.mqtt.mosquitto import lan_broker
+from daemon.mqtt.mosquitto import lan_broker, update_acl
 from daemon.record.sender import Sender
 from daemon.service.choices import Choices
 from daemon.service.commands import Commands
-from daemon.service.outlet import Outlet
+from daemon.service.outlet import Outlets
+from daemon.service.outputs import Outputs
 from daemon.service.surroundings import Surroundings
+from daemon.service.tuning import Tuning
 from daemon.service.worker import Report, Worker
-from daemon.tasks import Crew, cancel, first_of
+from daemon.tasks import Crew, first_of
 from daemon.udp import udp_input
 from fusionnet.inference.reading import Reading
 
+if TYPE_CHECKING:
+    from daemon.page.page import Page
+
 log = logging.getLogger(__name__)
 
-_GOODBYE_S = 3  # how long to wait for the broker to acknowledge it
+_THREADS = 32  # inference and each capture hold one for good, and the usual pool has six on two cores
 
 
 class Service:
@@ -34,51 +40,86 @@ class Service:
         self.listening = asyncio.Event()
         self._config = config
         self._link = Link(broker_address(config))
-        self._outlets: dict[str, tuple[Outlet, asyncio.Task[None]]] = {}
-        self._outlet_ended = asyncio.Event()
+        self._broker: Child | None = None
         self._closing = False
-        on_loop = asyncio.get_running_loop().call_soon_threadsafe
-        self._worker = Worker(
+        loop = asyncio.get_running_loop()
+        loop.set_default_executor(ThreadPoolExecutor(_THREADS))
+        choices, self._tuning, self._crew = Choices(config), Tuning(config), Crew()
+        self._outlets = Outlets(self._link, config.outputs, self._on_command)
+        self.outputs = Outputs(config, self._outlets, self._tuning)
+        self.worker = Worker(
             config,
-            (choices := Choices(config)).bundle,
-            lambda space, reading: on_loop(self._on_reading, space, reading),
-            lambda space, report: on_loop(self._on_report, space, report),
+            choices.bundle,
+            self._tuning.settings,
+            lambda space, reading: loop.call_soon_threadsafe(self._on_reading, space, reading),
+            lambda space, report: loop.call_soon_threadsafe(self._on_report, space, report),
         )
-        self._crew = Crew()
         self._surroundings = Surroundings(
-            config, self._worker, lambda space, text: self._outlet(space).scene_details(text)
+            config, self.worker, lambda space, text: self._outlets[space].scene_details(text)
         )
         self._commands = Commands(
-            self._worker,
+            self.worker,
             choices,
             self._surroundings,
-            Sender(self._link, self._worker, self._crew),
-            lambda space, reply: self._outlet(space).reply(reply),
+            Sender(self._link, self.worker, self._crew),
+            lambda space, reply: self._outlets[space].reply(reply),
         )
+        self.page = self._make_page() if config.page.enabled else None
 
     async def run(self, until: Callable[[], Coroutine[Any, Any, object]]) -> None:
         """Serves until `until` returns. A bug in any part ends the whole, loudly."""
         async with AsyncExitStack() as stack:
-            config, worker, parts = self._config, self._worker, []
+            config, worker, parts = self._config, self.worker, []
             for one in config.inputs.udp:
                 await stack.enter_async_context(udp_input(one, worker.inbox.put, worker.refuse))
             if not config.broker.url:
                 own = (
                     lan_broker(config) if config.broker.lan else embedded_broker(config.broker.embedded_port)
                 )
-                parts.append(next_word(await stack.enter_async_context(own)))
+                self._broker = await stack.enter_async_context(own)
+                parts.append(next_word(self._broker))
+            if self.page:
+                stack.push_async_callback(self.page.listeners.close)
+                await self.page.listeners.open()
             stack.push_async_callback(self._say_goodbye)
-            stack.callback(self._worker.stop)
+            stack.callback(worker.stop)
             await first_of(
                 until(),
                 self._link.keep(self._listen, on_message=self._on_message),
-                asyncio.to_thread(self._worker.run),
+                asyncio.to_thread(worker.run),
                 self._surroundings.run(),
                 self._commands.run(),
                 self._crew.run(),
-                self._outlet_ended.wait(),
+                self.outputs.datagrams.run(),
+                self.outputs.visits.run(),
+                self._outlets.ended.wait(),
                 *parts,
             )
+
+    async def take_cues(self, edited: Config) -> None:
+        """Raises if they cannot be used, and then the former ones go on."""
+        self.outputs.cues.replace(edited.cues.when)
+        if self._broker and self._config.broker.lan:
+            await update_acl(self._config.model_copy(update={"cues": edited.cues}), self._broker)
+
+    def _make_page(self) -> "Page":
+        from daemon.page.page import Page
+        from daemon.page.parts import Parts
+
+        outputs = self.outputs
+        return Page(
+            Parts(
+                self._config,
+                self.worker,
+                self._commands,
+                self._tuning,
+                outputs.cues,
+                outputs.visits,
+                self._crew,
+                outputs.troubles,
+                lambda space: self._on_reading(space, outputs.sensed(space)),
+            )
+        )
 
     async def _listen(self, client: aiomqtt.Client) -> None:
         await subscribe(client, topics := self._config.inputs.router.subscriptions)
@@ -89,7 +130,7 @@ class Service:
 
     def _on_message(self, message: aiomqtt.Message) -> None:
         if not message.retain:  # a retained frame may be days old
-            self._worker.inbox.put(message.topic.value, message.payload)
+            self.worker.inbox.put(message.topic.value, message.payload)
 
     def _on_command(self, space: str, name: str, payload: bytes) -> None:
         if not self._closing:
@@ -97,25 +138,17 @@ class Service:
 
     def _on_reading(self, space: str, reading: Reading) -> None:
         if not self._closing:
-            self._outlet(space).reading(reading)
+            sent = self.outputs.reading(space, reading)
+            if self.page:
+                self.page.reading(space, sent)
 
     def _on_report(self, space: str, report: Report) -> None:
         if not self._closing:
-            self._outlet(space).health(report.health | self._surroundings.health(space))
+            health = self.outputs.report(space, report, self._surroundings.health(space))
             self._surroundings.offer(space, report.frames)
-
-    def _outlet(self, space: str) -> Outlet:
-        if space not in self._outlets:
-            outlet = Outlet(space, partial(self._on_command, space))
-            task = asyncio.create_task(outlet.run(self._link), name=f"outlet {space}")
-            task.add_done_callback(lambda _: self._outlet_ended.set())
-            self._outlets[space] = outlet, task
-        return self._outlets[space][0]
+            if self.page:
+                self.page.board.report(space, health, report.devices)
 
     async def _say_goodbye(self) -> None:
         self._closing = True
-        for outlet, _ in self._outlets.values():
-            outlet.close()
-        if speaking := [task for outlet, task in self._outlets.values() if outlet.connected]:
-            await asyncio.wait(speaking, timeout=_GOODBYE_S)
-        await cancel([task for _, task in self._outlets.values()])
+        await self.outputs.close()

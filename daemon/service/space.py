@@ -6,6 +6,7 @@ from typing import Literal
 from daemon.record.tape import Tape
 from fusionnet.inference.pipeline import Pipeline
 from fusionnet.inference.reading import Reading
+from fusionnet.inference.settings import PipelineSettings
 from fusionnet.model.bundle import Bundle
 from fusionnet.replay.setup import IDENTITY, start_from
 from sensors.recordings.events import Event, Input, Note, Subject
@@ -45,6 +46,13 @@ class Space:
     def use(self, bundle: Bundle) -> None:
         self.pipeline.use(bundle, self._now_ns)
         self.note("model", IDENTITY.dump_json(bundle.identity).decode())
+
+    def tune(self, settings: PipelineSettings) -> None:
+        if settings != self.pipeline.settings:
+            self.pipeline = self.pipeline.with_settings(settings)
+            for tape in self._tapes:
+                tape.wants_start = True
+            self.advance(self._now_ns)
 
     def note(self, subject: Subject, text: str) -> None:
         self._record(Note(self._now_ns, subject, text))

@@ -11,14 +11,14 @@ from daemon.config.schema import Config
 from daemon.errors import SetupError
 from daemon.service.slow_lane import SlowLane
 from daemon.service.worker import Worker
-from daemon.store import store
+from daemon.store import store, stored_value
 from daemon.tasks import first_of
 from fusionnet.places.map import PlaceMap
 from fusionnet.scenes.namer import Namer
 from fusionnet.scenes.words import checked, parse_labels
 from sensors.samples import Frame
 
-_STORED, _LIST = TypeAdapter(dict[str, SceneLabels]), TypeAdapter(list[str])
+_LIST = TypeAdapter(list[str])
 
 
 class Surroundings:
@@ -34,10 +34,7 @@ class Surroundings:
             Namer.load(scenes.classifier)
         if places.map:
             PlaceMap.check(places.map)
-        try:
-            self._labels = _STORED.validate_json(self._path.read_bytes()) if self._path.is_file() else {}
-        except (OSError, ValidationError) as error:
-            raise SetupError(f"{self._path} cannot be read; delete it, and set the labels again") from error
+        self._labels = stored_value(self._path, dict[str, SceneLabels], {}, "set the labels again")
         setup = (
             scenes.model_dump(mode="json")
             | places.model_dump(mode="json")

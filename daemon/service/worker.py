@@ -12,9 +12,11 @@ from daemon.config.schema import Config
 from daemon.record.tape import Tape
 from daemon.service.inbox import Inbox
 from daemon.service.space import Space
-from fusionnet.inference.pipeline import Pipeline
+from fusionnet.inference.pipeline import Onlooker, Pipeline
 from fusionnet.inference.reading import Reading
+from fusionnet.inference.settings import PipelineSettings
 from fusionnet.model.bundle import Bundle
+from sensors.alignment.health import DeviceHealth
 from sensors.samples import MILLISECOND_NS, SECOND_NS, Frame
 from sensors.topics import NAME_RULE, is_name
 
@@ -29,6 +31,7 @@ class Report:
     """A space's condition, once a second."""
 
     health: dict[str, Any]
+    devices: dict[str, DeviceHealth]
     frames: dict[str, Frame]
 
 
@@ -39,11 +42,12 @@ class Worker:
         self,
         config: Config,
         bundle_of: Callable[[str], Bundle],
+        settings_of: Callable[[str], PipelineSettings],
         on_reading: Callable[[str, Reading], object],
         on_report: Callable[[str, Report], object],
     ) -> None:
         self.inbox = Inbox(config.inputs.router)
-        self._config, self._bundle_of = config, bundle_of
+        self._config, self._bundle_of, self._settings_of = config, bundle_of, settings_of
         self._on_reading, self._on_report = on_reading, on_report
         self._spaces: dict[str, Space] = {}
         self._errands: deque[tuple[str, Callable[[Space], None]]] = deque()
@@ -86,6 +90,13 @@ class Worker:
     def use(self, space: str, bundle: Bundle) -> None:
         self._ask(space, lambda own: own.use(bundle))
 
+    def tune(self, space: str) -> None:
+        """Takes up the space's settings again."""
+        self._ask(space, lambda own: own.tune(self._settings_of(space)))
+
+    def show(self, space: str, onlooker: Onlooker | None) -> None:
+        self._ask(space, lambda own: own.pipeline.show(onlooker))
+
     def label(self, space: str, label: str) -> str:
         """Returns what it does, in words."""
         self._ask(space, lambda own: own.note("label", label))
@@ -110,7 +121,7 @@ class Worker:
         elif len(self._spaces) >= limit:
             refusal = f"space {space!r} is one more than the limit of {limit}; raise spaces.max_spaces"
         else:
-            pipeline = Pipeline(self._bundle_of(space), self._config.pipeline(space), now_ns, self._epoch_ns)
+            pipeline = Pipeline(self._bundle_of(space), self._settings_of(space), now_ns, self._epoch_ns)
             self._spaces[space] = Space(pipeline, now_ns, partial(self._on_reading, space))
             return self._spaces[space]
         self.refuse(refusal)
@@ -127,10 +138,10 @@ class Worker:
     def _report(self, now_ns: int) -> None:
         daemon = {"refused": self._refused, "overflow": self.inbox.overflow, "last_error": self._refusal}
         for space, pipeline in ((name, own.pipeline) for name, own in self._spaces.items()):
-            bundle = pipeline.bundle
+            bundle, devices = pipeline.bundle, pipeline.health(now_ns)
             health = {
                 "t": round((now_ns + self._epoch_ns) / SECOND_NS, 3),
-                "devices": {name: asdict(device) for name, device in pipeline.health(now_ns).items()},
+                "devices": {name: asdict(device) for name, device in devices.items()},
                 "refused": asdict(pipeline.refused),
                 "model": {
                     "name": bundle.folder.name,
@@ -140,4 +151,4 @@ class Worker:
                 },
                 "daemon": daemon,
             }
-            self._on_report(space, Report(health, pipeline.frames(now_ns)))
+            self._on_report(space, Report(health, devices, pipeline.frames(now_ns)))

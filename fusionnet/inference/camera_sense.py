@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fusionnet.inference.room import visitor_map
-from fusionnet.inference.senses import Impression, Sense
+from fusionnet.inference.senses import Glance, Impression, Sense
 from fusionnet.inference.sight import Map, Sight
 from fusionnet.lessons.lesson import Listeners
 from fusionnet.model.bundle import Bundle
@@ -83,19 +83,22 @@ class CameraSense(Sense):
             self._stream.reject(error)
             self._stream.condition = "ok"
         else:
-            self._stream.condition = picture_condition(picture)
+            self._stream.condition, person = picture_condition(picture), None
             if self._stream.condition == "ok":
-                self._look(picture, captured_ns, steps)
+                person = self._look(picture, captured_ns, steps)
                 self.frame, self._looked_ns = frame, captured_ns
                 if self._sameness.is_stuck(picture, captured_ns):
                     self._stream.condition = "frozen"
             elif self._listener:
                 for _ in range(steps):
                     self._verdict = self._listener.step(None)
+            if self.onlooker:
+                self.onlooker(Glance(person, frame))
         if self._output and captured_ns - self._looked_ns > _HOLD_NS:
             self.restart()
 
-    def _look(self, picture: np.ndarray, captured_ns: int, steps: int) -> None:
+    def _look(self, picture: np.ndarray, captured_ns: int, steps: int) -> np.ndarray:
+        """Returns the person map."""
         maps = self._sight.look(picture, (captured_ns - self._looked_ns) / SECOND_NS)
         maps *= self._regions.watched(maps.shape[-1])
         whole_steps, self._owed_steps = divmod(self._owed_steps + steps * self._haste, 1)
@@ -108,6 +111,7 @@ class CameraSense(Sense):
             self._centre, self._motion = None, 0.0
         else:
             self._centre, self._motion = _measure(maps, presence[1:])
+        return np.asarray(maps[Map.PERSON])
 
 
 def _measure(maps: np.ndarray, patches: np.ndarray) -> tuple[np.ndarray, float]:

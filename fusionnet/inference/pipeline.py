@@ -1,7 +1,8 @@
 """One space's whole path from payloads to readings."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from fusionnet.inference.answers import Answer, Found, follow_lesson, follow_net
 from fusionnet.inference.camera_sense import CameraSense
 from fusionnet.inference.pacing import Pacing
 from fusionnet.inference.reading import Reading
-from fusionnet.inference.senses import ImuSense, MicSense, Sense
+from fusionnet.inference.senses import Glance, ImuSense, MicSense, Sense
 from fusionnet.inference.settings import PipelineSettings
 from fusionnet.inference.snapshot import Snapshot, capture
 from fusionnet.inference.steady import Steady, SteadyState
@@ -34,6 +35,8 @@ _PLAIN_STATE = (
     "_answer",
     "_held_until_ns",
 )
+
+Onlooker = Callable[[str, Glance], None]  # takes the device's kind and name, as in "camera/door"
 
 
 @dataclass
@@ -76,6 +79,7 @@ class Pipeline:
         self.bundle = bundle
         self.settings = settings
         self._listeners = listeners or bundle.lesson
+        self._onlooker: Onlooker | None = None
         self._devices: dict[tuple[str, str], _Device] = {}
         self._pacing = Pacing(start_ns, settings.streams.buffer_ns)
         self._steady = SteadyState(settings.steady_s, settings.engaged_after_s)
@@ -144,6 +148,20 @@ class Pipeline:
                 device.sense.teach(bundle.lesson)
             else:
                 device.sense = self._sense(name, device.stream)
+        self.show(self._onlooker)
+
+    def show(self, onlooker: Onlooker | None) -> None:
+        """It changes no reading, and with no onlooker it costs nothing."""
+        self._onlooker = onlooker
+        for key, device in self._devices.items():
+            device.sense.onlooker = partial(onlooker, "/".join(key)) if onlooker else None
+
+    def with_settings(self, settings: PipelineSettings) -> "Pipeline":
+        """One that goes on from here, just as a replay from this moment would."""
+        pipeline = Pipeline(self.bundle, settings, epoch_ns=self.epoch_ns)
+        pipeline.restore(self.snapshot(), self.bundle.identity)
+        pipeline.show(self._onlooker)
+        return pipeline
 
     def snapshot(self, rough: bool = False) -> bytes:
         """All that a new pipeline needs in order to go on exactly as this one will."""
@@ -192,6 +210,7 @@ class Pipeline:
     def _open(self, kind: Kind, name: str) -> _Device:
         stream = Stream(kind, self.settings.streams)
         self._devices[kind, name] = _Device(stream, self._sense(name, stream))
+        self.show(self._onlooker)
         return self._devices[kind, name]
 
     def _sense(self, name: str, stream: Stream) -> Sense:
@@ -246,6 +265,7 @@ class Pipeline:
                 for kind in KINDS
             },
             unfamiliar=bool(self.unfamiliar(now_ns)) if self.bundle.lesson else None,
+            activity=State(steady.state).name,
         )
 
     def _decide(self, found: Found, t_ns: int, now_ns: int) -> Answer:

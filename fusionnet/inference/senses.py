@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from sensors.alignment.stream import Stream
 from sensors.preprocessing.blocks import Blocks
 from sensors.preprocessing.imu import CHANNELS, ImuChain, Series
 from sensors.preprocessing.sound import Contrast, MelStream
-from sensors.samples import SECOND_NS, Kind, Motion, Sound, Timed
+from sensors.samples import SECOND_NS, Frame, Kind, Motion, Sound, Timed
 from sensors.units import UnitWatch
 
 _HISTORY = 1500  # impressions; enough for the longest batch, or for a camera that is seconds behind
@@ -40,13 +41,22 @@ class Impression:
     verdict: Verdict | None = None  # on the states that were taught
 
 
+@dataclass(frozen=True)
+class Glance:
+    """What a device has just given the network, for a person to look at."""
+
+    values: np.ndarray | None  # a person map, mel power (hops, bins), or IMU samples (rows, 6)
+    frame: Frame | None = None  # with no map if it shows nothing
+
+
 class Sense(ABC):
     """Consumes samples in order, and remembers its impressions until a reading has passed them."""
 
     kind: Kind
-    DERIVED: tuple[str, ...] = ("_bundle", "_stream", "_branch", "_listeners")
+    DERIVED: tuple[str, ...] = ("_bundle", "_stream", "_branch", "_listeners", "onlooker")
 
     def __init__(self, bundle: Bundle, stream: Stream, listeners: Listeners | None) -> None:
+        self.onlooker: Callable[[Glance], None] | None = None
         self._bundle = bundle
         self._stream = stream
         self._branch = bundle.branches[self.kind]
@@ -156,6 +166,8 @@ class MicSense(Sense):
             self._flat_ns = 0 if np.ptp(timed.sample.samples) else self._flat_ns + timed.sample.duration_ns
             self._stream.condition = "silent" if self._flat_ns >= self._SILENT_NS else "ok"
             hops = self._mel.push(timed.sample, timed.captured_ns)
+            if self.onlooker:
+                self.onlooker(Glance(hops.mel[:, : sound.mel_bins]))
             blocks, ends = self._blocks.push(hops.mel)
             steps = {
                 end: (self._contrast.step(block[:, : sound.mel_bins]), block[:, sound.mel_bins :])
@@ -186,6 +198,8 @@ class ImuSense(Sense):
         centre, spread = self._bundle.imu_scaling
         axes = clean.values * spread + centre
         self._stream.condition = "wrong-units" if self._units.is_wrong(axes) else "ok"
+        if self.onlooker:
+            self.onlooker(Glance(axes))
         accel_mps2 = axes[:, :3]
         before = accel_mps2[:1] if self._last_mps2 is None else self._last_mps2
         jerk_mps3 = np.linalg.norm(np.diff(accel_mps2, axis=0, prepend=before), axis=1) * rate_hz

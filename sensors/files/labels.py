@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sensors.files.errors import FileError
+from sensors.files.spreadsheet import as_typed, disarmed
 from sensors.files.table import SEPARATORS, TITLE_LINES, cells_of
 from sensors.recordings.labels import LabelError, Span, in_order, label_of
 from sensors.units import TIME_UNITS, unit_name
@@ -23,7 +24,6 @@ _TIME = re.compile(
     r"(?:(?:(\d+):)?(\d+):(?=[0-5]\d(?!\d)))?\+?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d\d?)?)\s*(s?)", re.I
 )
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
-_FORMULA = re.compile(r"'*[-=+@]")  # how a spreadsheet's formula begins, once or more disarmed
 
 _Columns = dict[str, tuple[int, float]]  # each one's place, and the seconds in its unit
 _BARE: _Columns = {name: (place, 1.0) for place, name in enumerate(_NAMES)}
@@ -49,17 +49,13 @@ def read_labels(path: Path) -> list[Span]:
 
 def labels_text(spans: Iterable[Span], audacity: bool = False) -> str:
     if audacity:
-        return "".join(f"{span.start_s:.6f}\t{span.end_s:.6f}\t{_disarmed(span.label)}\n" for span in spans)
+        return "".join(f"{span.start_s:.6f}\t{span.end_s:.6f}\t{disarmed(span.label)}\n" for span in spans)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(_NAMES)
     for span in spans:
-        writer.writerow([round(span.start_s, 3), round(span.end_s, 3), _disarmed(span.label)])
+        writer.writerow([round(span.start_s, 3), round(span.end_s, 3), disarmed(span.label)])
     return text.getvalue()
-
-
-def _disarmed(label: str) -> str:
-    return "'" * bool(_FORMULA.match(label)) + label
 
 
 def _spans(lines: list[str]) -> Iterator[Span]:
@@ -138,7 +134,7 @@ def _is_row(cells: list[str], columns: _Columns) -> bool:
 def _span(cells: list[str], columns: _Columns) -> Span:
     start_s, end_s = (_seconds(cells[columns[name][0]], name, columns[name][1]) for name in ("start", "end"))
     text = cells[columns["label"][0]]
-    span = Span(start_s, end_s, label_of(text[1:] if text[:1] == "'" and _FORMULA.match(text) else text))
+    span = Span(start_s, end_s, label_of(as_typed(text)))
     if span.length_s <= 0:
         raise LabelError(
             f"{span} {'ends before it starts' if span.length_s else 'is a point, and not a span'}"

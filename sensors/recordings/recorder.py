@@ -36,6 +36,10 @@ class Shelf:
         found = [(pattern.fullmatch(path.name), path) for path in folder.glob("*")]
         self._files = dict(sorted((int(match[1]), path) for match, path in found if match))
 
+    @property
+    def paths(self) -> list[Path]:
+        return list(self._files.values())
+
     def next_path(self, t_ns: int) -> Path:
         number, when = max(self._files, default=0) + 1, datetime.fromtimestamp(t_ns // SECOND_NS, UTC)
         self._files[number] = self._folder / f"{self._prefix}-{number:06}-{when:%Y%m%dT%H%M%SZ}{SUFFIX}"

@@ -7,7 +7,7 @@ from daemon.config.inputs import MqttInput, UdpInput
 from daemon.config.load import KEYS, load_config
 from daemon.config.schema import Config, RegionConfig
 from daemon.errors import SetupError
-from daemon.mqtt.address import Address
+from sensors.address import Address
 from sensors.preprocessing.regions import Regions
 
 EXAMPLE = Path(__file__).parents[2] / "configs/fusionnet.toml"

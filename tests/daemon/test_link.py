@@ -5,9 +5,9 @@ import signal
 import psutil
 import pytest
 
-from daemon.mqtt.address import Address
 from daemon.mqtt.link import Link, until_lost
 from daemon.tasks import cancel
+from sensors.address import Address
 
 
 @pytest.mark.parametrize("stalled", [False, True])

@@ -5,9 +5,9 @@ import subprocess
 import numpy as np
 import pytest
 
-from daemon.mqtt.address import LOOPBACK, free_port
 from fusionnet.evaluation.spans import changes
 from fusionnet.states import STATES
+from sensors.address import LOOPBACK, free_port
 from sensors.payloads.jpeg import decode_frame, read_frame
 from sensors.payloads.sound import PcmFormat, read_sound
 from sensors.simulator.installation import simulate

@@ -3,10 +3,10 @@ import signal
 import psutil
 import pytest
 
-from daemon.mqtt.address import LOOPBACK, free_port
 from fusionnet.evaluation.spans import changes
 from fusionnet.offline import classify
 from fusionnet.states import STATES
+from sensors.address import LOOPBACK, free_port
 from sensors.simulator.installation import simulate
 from tests.support.live import Client, Mosquitto, eventually, is_listening
 from tests.support.made import imu, jpeg, moments

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from daemon.mqtt.address import LOOPBACK, free_port
+from sensors.address import LOOPBACK, free_port
 from sensors.payloads.envelope import stamped
 from sensors.simulator.installation import simulate
 from tests.support import devices

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import sys
 
-from daemon.mqtt.address import LOOPBACK, free_port
+from sensors.address import LOOPBACK, free_port
 from tests.support.needs import need
 
 WATCH_IMPORTS = """

@@ -6,8 +6,8 @@ import time
 import numpy as np
 import safetensors.numpy
 
-from daemon.mqtt.address import free_port
 from fusionnet.model.bundle import Bundle, write_manifest
+from sensors.address import free_port
 from sensors.recordings.events import Input, Note
 from sensors.recordings.recording import Recording, open_recordings
 from sensors.simulator.installation import simulate

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import paho.mqtt.client as paho
 
-from daemon.mqtt.address import LOOPBACK, free_port
 from daemon.mqtt.mosquitto import find_program
+from sensors.address import LOOPBACK, free_port
 
 FUSIONNET = str(Path(sys.executable).with_name("fusionnet"))
 

@@ -11,7 +11,7 @@ from fractions import Fraction
 import av
 import numpy as np
 
-from daemon.mqtt.address import LOOPBACK
+from sensors.address import LOOPBACK
 from sensors.payloads.jpeg import encode_frame
 
 FRAMES_PER_S = 10

@@ -1,5 +1,6 @@
-"""Where a broker is."""
+"""Where a broker is, and what a client calls itself there."""
 
+import secrets
 import socket
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
@@ -33,6 +34,11 @@ class Address:
 
     def __str__(self) -> str:
         return f"mqtt://[{self.host}]:{self.port}" if ":" in self.host else f"mqtt://{self.host}:{self.port}"
+
+
+def client_id() -> str:
+    """Random, so that no client evicts another; and within the 23 characters that every broker takes."""
+    return f"fusionnet-{secrets.token_hex(6)}"
 
 
 def free_port(preferred: int = 0) -> int:

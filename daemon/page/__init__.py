@@ -1,0 +1,1 @@
+"""The live page, the browser as a sensor, and the feed for sketches."""

@@ -1,0 +1,66 @@
+"""The latest of each space, and its last two minutes."""
+
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any
+
+from daemon.doctor.words import changes_for, facts_of
+from fusionnet.inference.reading import Reading
+from sensors.alignment.health import DeviceHealth
+
+_POINT_S, _MOST_POINTS = 0.2, 650
+
+Point = tuple[float, str, float, float]  # when, the state, motion and loudness
+
+
+@dataclass
+class Latest:
+    reading: Reading
+    health: dict[str, Any] = field(default_factory=dict)
+    devices: dict[str, DeviceHealth] = field(default_factory=dict)
+    points: deque[Point] = field(default_factory=lambda: deque(maxlen=_MOST_POINTS))
+
+    def timeline(self, after_s: float) -> list[Point]:
+        return list(takewhile(lambda point: point[0] > after_s, reversed(self.points)))[::-1]
+
+    def device_words(self) -> list[dict[str, Any]]:
+        return [_words(name, device) for name, device in sorted(self.devices.items())]
+
+
+class Board:
+    def __init__(self) -> None:
+        self.spaces: dict[str, Latest] = {}
+
+    def reading(self, space: str, reading: Reading) -> None:
+        own, now_s = (
+            self.spaces.get(space) or self.spaces.setdefault(space, Latest(reading)),
+            time.monotonic(),
+        )
+        if not own.points or now_s >= own.points[-1][0] + _POINT_S or reading.state != own.reading.state:
+            state = reading.state if reading.has_input or reading.forced else ""
+            own.points.append((round(now_s, 3), state, reading.motion, reading.loudness))
+        own.reading = reading
+
+    def report(self, space: str, health: dict[str, Any], devices: dict[str, DeviceHealth]) -> None:
+        if own := self.spaces.get(space):
+            own.health, own.devices = health, devices
+
+
+def _words(name: str, device: DeviceHealth) -> dict[str, Any]:
+    if device.format is None:
+        verdict = "Unreadable"
+    elif not device.live:
+        verdict = "Stopped"
+    elif device.condition == "dark":
+        verdict = "Too dark"
+    else:
+        verdict = "Working" if device.condition == "ok" and not device.advice else "Needs attention"
+    return {
+        "name": name,
+        "live": device.live,
+        "verdict": verdict,
+        "facts": list(facts_of(name, device)),
+        "changes": list(changes_for(device)),
+    }

@@ -1,0 +1,78 @@
+"""How things join: a browser's own sensors, phones by QR code, and the artwork."""
+
+import math
+import time
+from urllib.parse import quote
+
+from aiohttp import web
+
+from daemon.errors import SetupError
+from daemon.mqtt.logins import broker_address
+from daemon.outputs.osc import osc_root
+from daemon.page.keys import Keys
+from daemon.page.listeners import Listeners
+from daemon.page.parts import Parts
+from daemon.page.requests import Sample, Sharing, body, query
+from sensors.routes import Source
+from sensors.topics import DEFAULT_SPACE
+
+
+class Connecting:
+    def __init__(self, parts: Parts, keys: Keys, listeners: Listeners) -> None:
+        self.sensed_s = -math.inf  # when a browser last sent the default space a sample
+        self._parts, self._keys, self._listeners = parts, keys, listeners
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.post("/api/sense", self._sense),
+            web.get("/api/connections", self._connections),
+            web.post("/api/share", self._share),
+            web.post("/api/feed-token", self._feed_token),
+        ]
+
+    async def _sense(self, request: web.Request) -> web.Response:
+        """By plain requests, since Safari has refused WebSockets to a certificate that its user accepted."""
+        sample = query(request, Sample)
+        self._parts.worker.inbox.put_own(
+            Source(sample.space, sample.kind, sample.device), await request.read()
+        )
+        if sample.space == DEFAULT_SPACE:
+            self.sensed_s = time.monotonic()
+        return web.Response(status=204)
+
+    async def _connections(self, request: web.Request) -> web.Response:
+        import segno
+
+        config, listeners, space = (
+            self._parts.config,
+            self._listeners,
+            request.query.get("space", DEFAULT_SPACE),
+        )
+        suffixes = {"sensor": f"&space={quote(space, safe='')}" * (space != DEFAULT_SPACE), "operator": ""}
+        links = {
+            role: [link + suffixes[role] for link in await listeners.links(role)]
+            for role in ("sensor", "operator")
+        }
+        return web.json_response(
+            {
+                "broker": str(broker_address(config)),
+                "osc": config.outputs.osc,
+                "osc_root": osc_root(space),
+                "shared": listeners.is_shared,
+                "can_stop": not (request.secure or config.page.share),
+                "fingerprint": listeners.fingerprint,
+                "links": {
+                    role: [{"url": url, "qr": segno.make_qr(url).png_data_uri(scale=5)} for url in urls]
+                    for role, urls in links.items()
+                },
+            }
+        )
+
+    async def _share(self, request: web.Request) -> web.Response:
+        if request.secure:
+            raise SetupError("sharing is changed on the daemon's own computer")
+        await self._listeners.share((await body(request, Sharing)).on)
+        return web.json_response({})
+
+    async def _feed_token(self, _: web.Request) -> web.Response:
+        return web.json_response({"token": await self._keys.token("feed")})

@@ -1,0 +1,52 @@
+// A space's devices, its cues, and whatever is wrong, in words.
+
+import { $, duration, el, redraw, say, sentence } from "./dom.js";
+
+export function showDetails({ devices, health, troubles, cues }) {
+  $("#first").hidden = devices.length > 0;
+  $("#health").hidden = $("#history").hidden = !devices.length;
+  redraw($("#devices"), devices, () => devices.map(device));
+
+  const { count = 0, error, unknown_states: unknown = [] } = health.cues ?? {};
+  const wrong = [
+    ...troubles,
+    health.refused?.last_error,
+    health.daemon?.last_error,
+    error && `the cues go on as they were, since the config has a mistake: ${error}`,
+    ...unknown.map((state) => `a cue waits for “${state}”, which is no state of this model`),
+  ];
+  redraw($("#troubles"), wrong.filter(Boolean), (texts) =>
+    texts.map((text) => el("p", { className: "banner", role: "alert" }, sentence(text))),
+  );
+
+  const none =
+    "None. A cue in the config sends a message of your own when a state, a scene or a device changes.";
+  say(
+    $("#cue-count"),
+    count ? `${count} in the config. ${cues.length ? "The latest:" : "None has fired yet."}` : none,
+  );
+  redraw(
+    $("#cues"),
+    cues.slice(0, 5).map(({ text, ago_s }) => [text, duration(ago_s)]),
+    (rows) =>
+      rows.map(([text, ago]) =>
+        el("li", {}, el("code", {}, text), el("span", { className: "end quiet" }, `${ago} ago`)),
+      ),
+  );
+}
+
+function device({ name, verdict, facts, changes }) {
+  const isFine = verdict === "Working";
+  return el(
+    "li",
+    { title: facts.join(" ") },
+    el("strong", {}, name),
+    el(
+      "span",
+      { className: `end ${isFine ? "is-fine" : "is-troubled"}` },
+      `${isFine ? "✓" : "!"} ${verdict}`,
+    ),
+    verdict !== "Stopped" && el("p", { className: "quiet" }, facts[0]),
+    ...changes.map((change) => el("p", { className: "is-troubled" }, sentence(change))),
+  );
+}

@@ -1,0 +1,1 @@
+"""What `import fusionnet` gives: subscribe to readings, publish samples, or run the pipeline in-process."""
