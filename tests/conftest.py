@@ -1,5 +1,9 @@
 import os
+import secrets
+import shutil
+import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -7,9 +11,11 @@ from hypothesis import settings
 from daemon.mqtt.mosquitto import find_program
 from fusionnet.model import hub
 from fusionnet.model.bundle import Bundle
-from tests.support.live import Mosquitto, Processes
+from tests.support.live import BOARD, HUB, Mosquitto, Processes
 from tests.support.needs import need
+from tests.support.osc import OscDump
 from tests.support.recorded import ROUND, cli, write_visit
+from tests.support.served import Served
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -62,6 +68,45 @@ def mosquitto(tmp_path):
     need(find_program("mosquitto"), "Mosquitto is not installed")
     with Mosquitto(tmp_path) as broker:
         yield broker
+
+
+@pytest.fixture
+def hosts():
+    """What to put before a command to run it on the daemon's computer, and on a device."""
+    need(os.geteuid() == 0 and shutil.which("ip"), "network namespaces need root and iproute2")
+    need(shutil.which("mosquitto_pub"), "Mosquitto's clients are not installed")
+    hub, board = (f"fusionnet-{secrets.token_hex(3)}" for _ in range(2))
+    steps = [
+        f"netns add {hub}",
+        f"netns add {board}",
+        f"-n {hub} link add lan type veth peer lan netns {board}",
+    ]
+    for name, address in ((hub, HUB), (board, BOARD)):
+        steps += [
+            f"-n {name} addr add {address}/24 dev lan",
+            f"-n {name} link set lan up",
+            f"-n {name} link set lo up",
+        ]
+    try:
+        for step in steps:
+            subprocess.run(["ip", *step.split()], check=True)
+        yield SimpleNamespace(hub=["ip", "netns", "exec", hub], board=["ip", "netns", "exec", board])
+    finally:
+        for name in (hub, board):
+            subprocess.run(["ip", "netns", "del", name])
+
+
+@pytest.fixture
+def oscdump(tmp_path):
+    need(shutil.which("oscdump"), "liblo's tools are not installed")
+    with OscDump(tmp_path) as receiver:
+        yield receiver
+
+
+@pytest.fixture
+def served(processes):
+    """Starts a daemon with its page."""
+    return lambda *arguments, **options: Served(processes, *arguments, **options)
 
 
 @pytest.fixture

@@ -10,7 +10,10 @@ import pytest
 from daemon.cli import main
 from daemon.config.inputs import PRESETS
 from daemon.config.load import load_config
+from daemon.config.outputs import OutputsConfig
 from daemon.config.schema import Config
+from daemon.outputs.cues import Cues
+from daemon.outputs.datagrams import Datagrams
 from daemon.service.worker import Worker
 from fusionnet.offline import classify
 from sensors.files.imu import read_imu
@@ -20,6 +23,7 @@ from sensors.payloads.imu import read_batch
 from sensors.payloads.sound import PcmFormat
 from sensors.simulator.installation import simulate
 from tests.support.made import jpeg
+from tests.support.recorded import cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -39,6 +43,8 @@ def test_the_example_inputs_are_accepted(tmp_path):
     assert len(read_imu(tmp_path / "imu.csv")) == 2
     (tmp_path / "labels.csv").write_text(examples("recording.md", "csv")[0])
     assert read_labels(tmp_path / "labels.csv")[1].end_s == 64
+    (tmp_path / "site.toml").write_text("\n".join(examples("cues.md", "toml")))
+    assert len(load_config(tmp_path / "site.toml").cues.when) == 4
     (tmp_path / "site.toml").write_text(examples("rooms.md", "toml")[0])
     assert load_config(tmp_path / "site.toml").pipeline("hall").regions("door").ignore
 
@@ -63,13 +69,19 @@ def test_the_example_outputs_have_the_real_fields(bundle):
     assert shape(reading) == shape(json.loads(next(classify(simulate([("away", 1)]), bundle)).to_json()))
     reports = []
     worker = Worker(
-        Config(), lambda _: bundle, lambda *_: None, lambda _, report: (reports.append(report), worker.stop())
+        Config(),
+        lambda _: bundle,
+        Config().pipeline,
+        lambda *_: None,
+        lambda _, report: (reports.append(report), worker.stop()),
     )
     worker.inbox.put("fusionnet/main/in/camera/door", jpeg())
     worker.run()
+    (datagrams := Datagrams()).close()
     assert shape(health) == shape(reports[0].health) | {
         "scenes": None,
         "places": None,
+        "cues": shape(Cues([], OutputsConfig(), datagrams, print).health("main", [])),
         "outputs_dropped": None,
     }
 
@@ -81,8 +93,26 @@ def test_links_and_options_exist(page):
         link for link in re.findall(r"\]\((?!http)([^)#]+)", text) if not (page.parent / link).exists()
     ] == []
     for line in re.findall(r"fusionnet ([a-z][^#`\n]*)", text):
-        command, words = main, line.split()
-        while words and hasattr(command, "commands"):
-            command = command.commands[words.pop(0)]
-        known = {flag for option in command.params for flag in option.opts + option.secondary_opts}
-        assert set(re.findall(r"--[\w-]+", line)) <= known
+        check_options(line)
+
+
+def check_options(line):
+    command, words = main, line.split()
+    while words and hasattr(command, "commands"):
+        command = command.commands[words.pop(0)]
+    known = {flag for option in command.params for flag in option.opts + option.secondary_opts}
+    assert set(re.findall(r"--[\w-]+", line)) <= known
+
+
+def commands(command=main, path=()):
+    yield path
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from commands(inner, (*path, name))
+
+
+@pytest.mark.parametrize("path", list(commands()), ids=" ".join)
+def test_every_command_has_help_with_an_example_of_itself(path):
+    example = " ".join(cli(*path, "--help").split()).partition("Example: fusionnet ")[2]
+    assert example.split()[: len(path)] == list(path)
+    assert example
+    check_options(example)

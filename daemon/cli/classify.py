@@ -44,6 +44,7 @@ def classify(
     """
     if bool(recording) == bool(video or audio or imu):
         raise click.UsageError("give a recording, or at least one of --video, --audio and --imu")
+    from daemon.cli.progress import ReportedRecording, reported
     from daemon.config.load import load_config
     from daemon.service.choices import models_for_replay
     from fusionnet import offline
@@ -51,11 +52,11 @@ def classify(
     from fusionnet.replay.player import Player
     from fusionnet.replay.setup import Setup
     from sensors.files.feed import read_files
-    from sensors.recordings.recording import Recording
+    from sensors.files.media import length_s
 
     config = load_config(config_path, {"states.model": model, "scenes.enabled": scenes})
     if recording:
-        opened = Recording(recording)
+        opened = ReportedRecording(recording)
         settings = config.pipeline(opened.heading.space) if config_path else None
         # A live recording has the scenes and places that the daemon named.
         lacks_them = not Setup.of(opened.first).model and "camera" in opened.survey.kinds
@@ -68,6 +69,7 @@ def classify(
         )  # opens every file, so that a bad one is reported before any download
         lanes = _lanes(config) if video else None
         readings = offline.classify(chain(first, messages), bundle, config.pipeline(space), lanes, device)
+        readings = reported("classifying", readings, lambda reading: reading.t, length_s(video or audio))
     for reading in readings:
         click.echo(reading.to_json())
 

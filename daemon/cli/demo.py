@@ -44,7 +44,7 @@ def demo(
     from sensors.address import free_port
     from sensors.feed import Message, in_turn
     from sensors.files.feed import read_files
-    from sensors.simulator.installation import simulate
+    from sensors.simulator.installation import simulate_forever
     from sensors.topics import DEFAULT_SPACE
 
     given = {
@@ -75,7 +75,7 @@ def demo(
     logging.getLogger("daemon.outputs").setLevel(logging.WARNING)
 
     def messages() -> Iterator[Message]:
-        return in_turn(read_files(video) if video else simulate(seed=seed) for seed in count())
+        return in_turn(read_files(video) for _ in count()) if video else simulate_forever()
 
     async def show() -> None:
         stop, service, address = stop_on_signals(), Service(config), config.broker.address

@@ -156,16 +156,16 @@ def propose(
     path: Path, burst: float, loud: float, moving: float, out: Path | None, audacity: bool, force: bool
 ) -> None:
     """Draft labels from presence, motion and loudness, to correct and rename."""
+    from daemon.cli.progress import ReportedRecording
     from fusionnet.labelling import proposals
     from fusionnet.model.bundle import DEFAULT
     from fusionnet.replay.player import Player
     from fusionnet.replay.setup import Models
     from sensors.files.saving import check_new
-    from sensors.recordings.recording import Recording
 
     if out:
         check_new(out, force)
-    readings = Player(Recording(path), Models(DEFAULT)).from_start()
+    readings = Player(ReportedRecording(path), Models(DEFAULT)).from_start()
     _put(proposals.propose(readings, burst, loud, moving), out, force, audacity)
 
 

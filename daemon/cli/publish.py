@@ -75,17 +75,15 @@ def publish(
     from sensors.simulator import installation
 
     address = broker_address(load_config(config_path, {"broker.url": broker, "broker.embedded_port": port}))
-    rounds = count() if (simulate if loop is None else loop) else range(1)
     if captures := options.captures(camera, microphone):
         sending = publisher.publish_live(address, space, device or default_name(captures), captures, fps)
     else:
-        feeds = (
-            installation.simulate(script or VISIT, seed, set(only or KINDS))
-            if simulate
-            else read_files(video, audio, imu)
-            for seed in rounds
-        )
-        sending = publisher.publish(address, space, device or "player", in_turn(feeds))
+        if simulate:
+            play = installation.simulate if loop is False else installation.simulate_forever
+            messages = play(script or VISIT, kinds=set(only or KINDS))
+        else:
+            messages = in_turn(read_files(video, audio, imu) for _ in (count() if loop else [0]))
+        sending = publisher.publish(address, space, device or "player", messages)
 
     async def send() -> None:
         await first_of(sending, stop_on_signals().wait())

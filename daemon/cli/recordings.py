@@ -97,6 +97,7 @@ def replay(
     import asyncio
     from itertools import count
 
+    from daemon.cli.progress import ReportedRecording
     from daemon.config.load import load_config
     from daemon.mqtt import publisher
     from daemon.mqtt.logins import broker_address
@@ -130,7 +131,7 @@ def replay(
     elif check:
         models, is_same = models_for_replay(config, None, also=model), True
         for one in recordings:
-            found = compare(Player(one, models))
+            found = compare(Player(ReportedRecording(one.path), models))
             verdict = (
                 f"{found.different} of {found.recorded} readings differ; {found.first}"
                 if found.different
@@ -141,8 +142,9 @@ def replay(
         raise SystemExit(not is_same)
     else:
         models = models_for_replay(config, model)
-        for reading in (reading for one in recordings for reading in Player(one, models).published()):
-            click.echo(reading.to_json())
+        for one in recordings:
+            for reading in Player(ReportedRecording(one.path), models).published():
+                click.echo(reading.to_json())
 
 
 @click.command(epilog="Example: fusionnet trim day.mcap --start 95 --end 110 --shrink --out tests/bow.mcap")
@@ -169,12 +171,13 @@ def trim(
     """Cut a part out of a recording, with what the pipeline knew by then."""
     if end is not None and end <= start:
         raise click.UsageError("--end must be after --start")
+    from daemon.cli.progress import ReportedRecording
     from daemon.config.load import load_config
     from daemon.service.choices import models_for_replay
     from fusionnet.replay.trimming import trimmed
     from sensors.recordings.recording import Recording, save_recording
 
-    recording, models = Recording(path), models_for_replay(load_config(config_path), model)
+    recording, models = ReportedRecording(path), models_for_replay(load_config(config_path), model)
     save_recording(out, recording.heading, trimmed(recording, start, end, models, shrink, fresh), force)
     click.echo(Recording(out))
 
@@ -209,15 +212,18 @@ def import_(
         raise click.UsageError(
             "give either a folder of clips, or some of --video, --audio and --imu with --labels"
         )
+    from daemon.cli.progress import reported
     from daemon.config.load import load_config
     from fusionnet.replay.importing import distinct, origin_of, takes
     from fusionnet.teaching.jobs import counted
     from sensors.files.clips import Clip, find_clips
     from sensors.files.errors import FileError
     from sensors.files.labels import read_labels
+    from sensors.files.media import length_s
     from sensors.recordings.codec import Heading
     from sensors.recordings.labels import LabelError, relabelled
     from sensors.recordings.recording import Recording, save_recording
+    from sensors.samples import SECOND_NS
 
     found = distinct(find_clips(clips) if clips else [Clip(video, audio, imu)])
     events = takes(
@@ -226,6 +232,8 @@ def import_(
         space,
         device,
     )
+    if not clips:
+        events = reported("importing", events, lambda event: event.t_ns / SECOND_NS, length_s(video or audio))
     try:
         save_recording(
             out,

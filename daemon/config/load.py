@@ -37,11 +37,11 @@ def load_config(path: Path | None = None, options: dict[str, Any] | None = None)
     try:
         from_file = tomllib.loads(text)
         from_environment = EnvSettingsSource(_Environment, env_prefix=PREFIX, env_nested_delimiter=NESTING)()
-    except tomllib.TOMLDecodeError as error:
-        raise SetupError(f'{path}: {error}; settings look like key = 5 or key = "text"') from error
     except SettingsError as error:
         form = f"{PREFIX}SECTION{NESTING}KEY"
         raise SetupError(f'environment: {error}; name variables {form}, and write lists as ["a"]') from error
+    except (ValueError, RecursionError) as error:
+        raise SetupError(f'{path}: {error}; settings look like key = 5 or key = "text"') from error
     _refuse_misspelt_variables()
     from_options: dict[str, Any] = {}
     for dotted, value in (options or {}).items():

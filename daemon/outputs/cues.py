@@ -30,9 +30,9 @@ class Cues:
         self.recent: deque[tuple[float, str, str]] = deque(maxlen=50)  # when, where and what was sent
         self._outputs, self._datagrams, self._publish = outputs, datagrams, publish
         self._triggers: dict[str, Triggers] = {}
-        self.replace(cues)
+        self.take_up(cues)
 
-    def replace(self, cues: list[Cue]) -> None:
+    def take_up(self, cues: list[Cue]) -> None:
         outputs = self._outputs
         if aimless := next((cue for cue in cues if cue.osc and not (cue.to or outputs.osc)), None):
             raise SetupError(
@@ -43,7 +43,7 @@ class Cues:
         targets = [*outputs.osc, outputs.wekinator, *(target for cue in cues for target in cue.to)]
         self._datagrams.aim_at(filter(None, targets))
         for triggers in self._triggers.values():
-            triggers.replace(cues, time.monotonic())
+            triggers.take_up(cues, time.monotonic())
 
     def reading(self, space: str, reading: Reading) -> None:
         self._send(space, self._of(space).reading(reading, time.monotonic()))
@@ -51,6 +51,10 @@ class Cues:
     def devices(self, space: str, devices: Mapping[str, DeviceHealth]) -> None:
         live = {name: device.live for name, device in devices.items()}
         self._send(space, self._of(space).devices(live, time.monotonic()))
+
+    def close(self) -> None:
+        for space, triggers in self._triggers.items():
+            self._send(space, triggers.hurry(time.monotonic()))
 
     def health(self, space: str, states: Iterable[str]) -> dict[str, object]:
         """A state that the model lacks is no error, since the next model may have it."""

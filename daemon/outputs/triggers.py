@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from daemon.config.outputs import ANY_DEVICE, Cue
 from fusionnet.inference.reading import Reading
@@ -52,16 +52,18 @@ class Triggers:
     def __init__(self, space: str, cues: Sequence[Cue], now_s: float) -> None:
         self._space, self._now = space, _Situation(now_s)
         self._watches: list[_Watch] = []
-        self.replace(cues, now_s)
+        self.take_up(cues, now_s)
 
-    def replace(self, cues: Sequence[Cue], now_s: float) -> None:
+    def take_up(self, cues: Sequence[Cue], now_s: float) -> None:
         """A cue that is unchanged keeps its cool-down, and a new one does not fire for what holds already."""
         former, self._watches = self._watches, []
         for cue in cues:
             if cue.space in (None, self._space):
                 kept = next((n for n, watch in enumerate(former) if watch.cue == cue), None)
                 holding = dict.fromkeys(self._now.subjects(cue, now_s), math.inf)
-                self._watches.append(_Watch(cue, holding) if kept is None else former.pop(kept))
+                self._watches.append(
+                    _Watch(cue, holding) if kept is None else replace(former.pop(kept), cue=cue)
+                )
 
     def reading(self, reading: Reading, now_s: float) -> list[Firing]:
         self._now.state, self._now.scene, self._now.dwell_s = reading.state, reading.scene, reading.dwell
@@ -70,6 +72,13 @@ class Triggers:
 
     def devices(self, live: Mapping[str, bool], now_s: float) -> list[Firing]:
         self._now.live = live
+        return list(self._fire(now_s))
+
+    def hurry(self, now_s: float) -> list[Firing]:
+        """As the daemon stops: those that wait only for the present state to last."""
+        self._watches = [watch for watch in self._watches if watch.cue.enter or watch.cue.leave]
+        for watch in self._watches:
+            watch.due_s = {name: now_s if due_s < math.inf else due_s for name, due_s in watch.due_s.items()}
         return list(self._fire(now_s))
 
     def _fire(self, now_s: float) -> Iterator[Firing]:

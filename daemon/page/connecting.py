@@ -9,18 +9,20 @@ from aiohttp import web
 from daemon.errors import SetupError
 from daemon.mqtt.logins import broker_address
 from daemon.outputs.osc import osc_root
+from daemon.page.board import Board
+from daemon.page.guard import is_shared, token_of
 from daemon.page.keys import Keys
 from daemon.page.listeners import Listeners
 from daemon.page.parts import Parts
-from daemon.page.requests import Sample, Sharing, body, query
+from daemon.page.requests import FeedToken, Sample, Sharing, body, query
 from sensors.routes import Source
 from sensors.topics import DEFAULT_SPACE
 
 
 class Connecting:
-    def __init__(self, parts: Parts, keys: Keys, listeners: Listeners) -> None:
+    def __init__(self, parts: Parts, board: Board, keys: Keys, listeners: Listeners) -> None:
         self.sensed_s = -math.inf  # when a browser last sent the default space a sample
-        self._parts, self._keys, self._listeners = parts, keys, listeners
+        self._parts, self._board, self._keys, self._listeners = parts, board, keys, listeners
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -33,6 +35,9 @@ class Connecting:
     async def _sense(self, request: web.Request) -> web.Response:
         """By plain requests, since Safari has refused WebSockets to a certificate that its user accepted."""
         sample = query(request, Sample)
+        is_guest = is_shared(request) and not self._keys.allows(token_of(request), "operator")
+        if is_guest and sample.space != DEFAULT_SPACE and sample.space not in self._board.spaces:
+            raise SetupError("this link can only send to a space that exists")
         self._parts.worker.inbox.put_own(
             Source(sample.space, sample.kind, sample.device), await request.read()
         )
@@ -59,7 +64,7 @@ class Connecting:
                 "osc": config.outputs.osc,
                 "osc_root": osc_root(space),
                 "shared": listeners.is_shared,
-                "can_stop": not (request.secure or config.page.share),
+                "can_stop": not (is_shared(request) or config.page.share),
                 "fingerprint": listeners.fingerprint,
                 "links": {
                     role: [{"url": url, "qr": segno.make_qr(url).png_data_uri(scale=5)} for url in urls]
@@ -69,10 +74,12 @@ class Connecting:
         )
 
     async def _share(self, request: web.Request) -> web.Response:
-        if request.secure:
+        if is_shared(request):
             raise SetupError("sharing is changed on the daemon's own computer")
         await self._listeners.share((await body(request, Sharing)).on)
         return web.json_response({})
 
-    async def _feed_token(self, _: web.Request) -> web.Response:
+    async def _feed_token(self, request: web.Request) -> web.Response:
+        if (await body(request, FeedToken)).renew:
+            await self._keys.forget("feed")
         return web.json_response({"token": await self._keys.token("feed")})

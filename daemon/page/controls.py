@@ -5,14 +5,14 @@ from dataclasses import asdict
 
 from aiohttp import web
 
-from daemon.config.schema import RegionsConfig
 from daemon.errors import SetupError
 from daemon.page.board import Board
 from daemon.page.parts import Parts
-from daemon.page.requests import Named, NewForce, NewRegions, NewSteadiness, TakeStep, body
+from daemon.page.requests import Named, NewForce, NewSteadiness, TakeStep, body
 from daemon.page.takes import Takes
 from daemon.page.teacher import Teacher
 from daemon.page.views import space_of
+from daemon.service.tuning import Drawn
 from fusionnet.states import State
 
 
@@ -41,10 +41,8 @@ class Controls:
         return web.json_response({})
 
     async def _regions(self, request: web.Request) -> web.Response:
-        (space, _), new = space_of(request, self._board), await body(request, NewRegions)
-        await self._parts.tuning.set_regions(
-            space, RegionsConfig.model_construct(ignore=new.ignore, watch=new.watch)
-        )
+        space, _ = space_of(request, self._board)
+        await self._parts.tuning.set_regions(space, await body(request, Drawn))
         self._parts.worker.tune(space)
         return web.json_response({})
 

@@ -38,12 +38,14 @@ class Keys:
             await self._kept.change(lambda own: own.model_copy(update={"tokens": made | own.tokens}))
         return self._kept.value.tokens[role]
 
-    async def share(self, on: bool) -> None:
-        """Stopping also ends the links that were handed out."""
-
+    async def forget(self, *roles: Role) -> None:
         def changed(own: _Stored) -> _Stored:
-            return _Stored(
-                shared=on, tokens={name: t for name, t in own.tokens.items() if on or name == "feed"}
-            )
+            return _Stored(shared=own.shared, tokens={r: t for r, t in own.tokens.items() if r not in roles})
 
         await self._kept.change(changed)
+
+    async def share(self, on: bool) -> None:
+        """Stopping also ends the links that were handed out."""
+        await self._kept.change(lambda own: own.model_copy(update={"shared": on}))
+        if not on:
+            await self.forget("operator", "sensor")

@@ -27,7 +27,7 @@ class Page:
         self.board, self._feed = Board(), Feed()
         self._keys = Keys(parts.config.installation.folder)
         self.listeners = Listeners(parts.config, self._keys, self._app)
-        self.connecting = Connecting(parts, self._keys, self.listeners)
+        self.connecting = Connecting(parts, self.board, self._keys, self.listeners)
         self._routes = [
             *Views(parts, self.board).routes(),
             *Controls(parts, self.board).routes(),

@@ -17,7 +17,7 @@ LEASE_S = 2
 _MOST_GLANCES = 4000
 _MOST_ROWS = 200  # of sound or motion in one answer: two seconds
 _SMALL_BYTES, _SMALL_PX = 100_000, 360
-_FLOOR_DB, _RANGE_DB = -70, 80
+_FLOOR_DB, _RANGE_DB = -70, 90
 
 
 class _Preview:

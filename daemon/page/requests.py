@@ -8,9 +8,8 @@ from pydantic import Field, ValidationError
 
 from daemon.config.fields import Name, Section
 from daemon.config.outputs import Label
-from daemon.config.schema import RegionConfig, Steadiness
+from daemon.config.schema import Steadiness
 from daemon.errors import SetupError
-from daemon.service.tuning import MAX_REGIONS
 from sensors.samples import Kind
 
 _MOST_BYTES = 32_000
@@ -32,11 +31,6 @@ class NewSteadiness(Section):
     steady_s: Steadiness | None
 
 
-class NewRegions(Section):
-    ignore: list[RegionConfig] = Field(max_length=MAX_REGIONS)
-    watch: list[RegionConfig] = Field(max_length=MAX_REGIONS)
-
-
 class NewForce(Section):
     state: str | None
     seconds: float = Field(60, gt=0, le=LONGEST_FORCE_S)
@@ -49,6 +43,10 @@ class TakeStep(Section):
 
 class Named(Section):
     name: str
+
+
+class FeedToken(Section):
+    renew: bool = False
 
 
 class Sharing(Section):
@@ -73,7 +71,7 @@ async def explain(request: web.Request, handler: Handler) -> web.StreamResponse:
     """What a user can put right comes back as one line."""
     try:
         return await handler(request)
-    except SetupError as error:
+    except (SetupError, PermissionError) as error:
         raise web.HTTPConflict(text=str(error)) from error
     except ValidationError as error:
         first = error.errors()[0]

@@ -15,6 +15,7 @@ from daemon.service.worker import Worker
 from daemon.tasks import Crew
 from sensors.files.errors import FileError
 from sensors.recordings.codec import Heading
+from sensors.recordings.events import Note
 from sensors.recordings.recorder import Limits, Recorder, Shelf
 from sensors.recordings.recording import Recording
 
@@ -90,7 +91,11 @@ class Takes:
                     await asyncio.sleep(BATCH_S / 2)
                     if time.monotonic() > min(take.until_s, last_s):
                         self._worker.tape(space, tape, on=False)
-                    if events := tape.take():
+                    # A label that is set live is for another recorder.
+                    events = [
+                        one for one in tape.take() if not (isinstance(one, Note) and one.subject == "label")
+                    ]
+                    if events:
                         await asyncio.to_thread(recorder.write, list(dates.of(events)))
                         take.path = recorder.path
                     if has_ended(events):
@@ -99,7 +104,7 @@ class Takes:
             if recorder.recorded_s < SHORTEST_S and recorder.path:
                 recorder.path.unlink(missing_ok=True)
                 take.error = f"that was too short to keep; hold the button for {SHORTEST_S} s or more"
-        except FileError as error:
+        except (FileError, OSError) as error:
             take.error = str(error)
         finally:
             self._worker.tape(space, tape, on=False)

@@ -61,13 +61,13 @@ class Teacher:
     async def _teach(self, job: Job, takes: list[Path]) -> None:
         installation = self._config.installation
         outs = (installation.folder / "models" / f"taught-{number}" for number in count(1))
-        out = next(path for path in outs if not path.exists())
         try:
+            out = next(path for path in outs if not path.exists())
             async with child("daemon.page.teaching_process") as process:
                 process.send(takes=list(map(str, takes)), out=str(out), cache=str(installation.cache))
                 while "doing" in (news := await process.receive()):
                     job.doing = news["doing"]
             job.error, job.model = news["error"], None if news["error"] else out.name
-        except ChildEndedError as error:
+        except (ChildEndedError, OSError, ValueError) as error:
             job.error = f"training stopped ({error}); the daemon's log may say why"
         job.doing = None

@@ -67,6 +67,7 @@ class Outputs:
             self._osc.reading(space, idle)
             self.cues.reading(space, idle)
             self.visits.reading(space, idle)
+        self.cues.close()
         self._osc.close()
         self.datagrams.close()
         try:

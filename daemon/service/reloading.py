@@ -18,7 +18,7 @@ async def reload_cues(service: Service, config: Config, path: Path, load: Callab
     async for _ in edits(path):
         try:
             edited = await asyncio.to_thread(load)
-            if edited.cues != config.cues or cues.error:
+            if repr(edited.cues) != repr(config.cues) or cues.error:  # 1 and 1.0 differ in OSC
                 await service.take_cues(edited)
                 log.info("took up %d cues from %s", len(edited.cues.when), path)
         except SetupError as error:

@@ -98,7 +98,7 @@ class Service:
 
     async def take_cues(self, edited: Config) -> None:
         """Raises if they cannot be used, and then the former ones go on."""
-        self.outputs.cues.replace(edited.cues.when)
+        self.outputs.cues.take_up(edited.cues.when)
         if self._broker and self._config.broker.lan:
             await update_acl(self._config.model_copy(update={"cues": edited.cues}), self._broker)
 

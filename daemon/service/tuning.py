@@ -1,16 +1,19 @@
 """What the page has set for each space: its steadiness, its regions, and a state that is forced."""
 
+import logging
 import time
 from dataclasses import replace
 from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from daemon.config.fields import Section
-from daemon.config.schema import Config, RegionsConfig, Steadiness
+from daemon.config.schema import Config, RegionConfig, RegionsConfig, Steadiness
 from daemon.errors import SetupError
 from daemon.store import Kept
 from fusionnet.inference.settings import PipelineSettings
+
+log = logging.getLogger(__name__)
 
 MAX_REGIONS = 64
 
@@ -21,10 +24,17 @@ class Force(Section):
     for_s: float
 
 
+class Drawn(Section):
+    """Whether they leave anything to watch depends on the config's regions too."""
+
+    ignore: list[RegionConfig] = Field([], max_length=MAX_REGIONS)
+    watch: list[RegionConfig] = Field([], max_length=MAX_REGIONS)
+
+
 class Tuned(Section):
     steady_s: Steadiness | None = None
     over_s: float | None = None  # the configured steadiness when it was set; configuring another ends it
-    regions: RegionsConfig = RegionsConfig()  # besides the config's
+    regions: Drawn = Drawn()  # besides the config's
     force: Force | None = None
 
 
@@ -74,18 +84,22 @@ class Tuning:
     async def set_steadiness(self, space: str, steady_s: float | None) -> None:
         await self._set(space, steady_s=steady_s, over_s=self._config.states.steady_s)
 
-    async def set_regions(self, space: str, regions: RegionsConfig) -> None:
+    async def set_regions(self, space: str, regions: Drawn) -> None:
         self._joined(space, regions)
         await self._set(space, regions=regions)
 
     async def force(self, space: str, state: str | None, for_s: float) -> None:
+        """It takes effect even if it cannot be stored, so that a full disk never holds a state."""
         force = Force(state=state, began=time.time(), for_s=for_s) if state else None
-        await self._set(space, force=force)
         self._forced.pop(space, None)
         if force:
             self._forced[space] = force, time.monotonic()
+        try:
+            await self._set(space, force=force)
+        except SetupError as error:
+            log.warning("a restart would undo this change to the forced state: %s", error)
 
-    def _joined(self, space: str, drawn: RegionsConfig) -> RegionsConfig:
+    def _joined(self, space: str, drawn: Drawn) -> RegionsConfig:
         both = {
             use: [
                 one.model_dump() | {"space": space}

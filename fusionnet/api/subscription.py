@@ -10,6 +10,7 @@ from paho.mqtt.client import MQTTMessage
 
 from fusionnet.api.connection import LOCAL_BROKER, Connection
 from fusionnet.inference.reading import Reading
+from fusionnet.states import State
 from sensors.topics import DEFAULT_SPACE, checked_name, output_topic
 
 _MOST_WAITING = 30  # a second of them; a slower loop loses the oldest, and so never falls behind
@@ -62,6 +63,8 @@ class Subscription(Connection):
             with suppress(ValueError, TypeError):  # something else on the broker wrote it
                 self._keep(Reading.from_json(message.payload))
         elif message.payload == b"offline":
+            if self.latest:  # as the daemon's `state` topic does
+                self._keep(self.latest.held_in(State.Idle.name, 0))
             self._on_lost()
 
     def _on_lost(self, *_: Any) -> None:

@@ -19,3 +19,11 @@ def open_media(path: Path) -> Iterator[InputContainer]:
             yield container
     except av.FFmpegError as error:
         raise FileError(f"{path} cannot be read as video or sound: {error.strerror}") from error
+
+
+def length_s(path: Path | None) -> float | None:
+    """If the file states one. A pipe is left unread."""
+    if not path or not path.is_file():
+        return None
+    with open_media(path) as container:
+        return container.duration and container.duration / av.time_base

@@ -1,11 +1,22 @@
 """A whole simulated installation, as the messages that its three devices would send."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import count
 
 import cv2
 import numpy as np
 
-from sensors.feed import CHUNK_SAMPLES, SOUND_RATE_HZ, Message, camera_feed, imu_feed, merged, mic_feed
+from sensors.feed import (
+    CHUNK_SAMPLES,
+    SOUND_RATE_HZ,
+    Message,
+    camera_feed,
+    imu_feed,
+    in_turn,
+    merged,
+    mic_feed,
+)
 from sensors.samples import KINDS, SECOND_NS, Kind, Sound
 from sensors.simulator import motion, sounds
 from sensors.simulator.body import Body
@@ -37,6 +48,23 @@ def simulate(
     return merged(
         [feeds[kind](np.random.default_rng([seed, KINDS.index(kind)])) for kind in KINDS if kind in kinds]
     )
+
+
+def simulate_forever(script: Script = VISIT, kinds: Collection[Kind] = KINDS) -> Iterator[Message]:
+    """One visitor after another. Each finds the IMU as the last left it, since a jump would be handling."""
+    up = np.array([0.0, 0.0, 1.0])
+
+    def visit(seed: int) -> Iterator[Message]:
+        nonlocal up
+        axis = np.cross([0, 0, 1], up)
+        tilt = cv2.Rodrigues(axis * np.arctan2(np.linalg.norm(axis), up[2]) / (np.linalg.norm(axis) or 1))[0]
+        for message in simulate(script, seed, kinds):
+            if isinstance(message.data, list):
+                rows = np.reshape(np.reshape(message.data, (-1, 3)) @ tilt.T, (-1, 6))
+                message, up = replace(message, data=list(rows)), rows[:, :3].mean(0)
+            yield message
+
+    return in_turn(map(visit, count()))
 
 
 def _pictures(

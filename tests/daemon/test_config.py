@@ -5,6 +5,7 @@ import pytest
 
 from daemon.config.inputs import MqttInput, UdpInput
 from daemon.config.load import KEYS, load_config
+from daemon.config.outputs import Cue
 from daemon.config.schema import Config, RegionConfig
 from daemon.errors import SetupError
 from sensors.address import Address
@@ -12,6 +13,7 @@ from sensors.preprocessing.regions import Regions
 
 EXAMPLE = Path(__file__).parents[2] / "configs/fusionnet.toml"
 HERMES = "[[inputs.mqtt]]\npreset = 'hermes'\n"
+CUE = "[[cues.when]]\nenter = 'Active'\n"
 OSC = "[[inputs.udp]]\npreset = 'osc'\nport = 9000\n"
 
 
@@ -24,9 +26,10 @@ def test_the_example_shows_every_setting_at_its_default():
     assert load_config(EXAMPLE).model_dump() == Config().model_dump()
     shown = re.findall(r"^(?:# )?(\w+) = ", EXAMPLE.read_text(), re.MULTILINE)
     blocks = {*MqttInput.model_fields, *UdpInput.model_fields, *RegionConfig.model_fields}
+    blocks |= set(Cue.model_fields) - {"leave", "scene", "leave_scene", "dwell_s", "missing"}
     assert (
         set(shown)
-        == {key.split(".")[1] for key in KEYS if not key.startswith(("regions", "inputs"))} | blocks
+        == {key.split(".")[1] for key in KEYS if not key.startswith(("regions", "inputs", "cues"))} | blocks
     )
 
 
@@ -99,6 +102,17 @@ def test_folders_are_relative_to_the_file(tmp_path):
         (f"{OSC}senders = ['phone.local']", "by its IPv4 address"),
         (f"{OSC}senders = ['0.0.0.0/0']", "would let anyone in"),
         (f"{OSC}senders = ['10.0.0.1']\n" * 2, "a port of its own"),
+        (CUE, "c.toml:1: cues.when: give the cue something to send"),
+        (f"{CUE}leave = 'Idle'\ntopic = 'a'", "exactly one of enter, leave"),
+        (f"{CUE}topic = 'a/#'", r"cues.when.topic: .* without \+ or #"),
+        (f"{CUE}topic = 'fusionnet/main/state'", "start it with a word of your own"),
+        (f"{CUE}osc = 'go now'", "an OSC address starts with /"),
+        (f"{CUE}osc = '/go'\nargs = [1e50]", "numbers that fit 32 bits"),
+        (f"{CUE}osc = '/go'\npayload = 1", "need a topic"),
+        (f"{CUE}topic = 'a'\ncooldown = 1", r"cues.when.cooldown: no such setting; .* cooldown_s"),
+        ("[[cues.when]]\nmissing = 'door'\ntopic = 'a'", 'as in "camera/door"'),
+        pytest.param("a = " + "[" * 2000, "settings look like", id="nested"),
+        ("outputs.osc = ['host:99999']", "write HOST:PORT"),
         ("[mic]\nbits = 12", "mic.bits: use 8, 16"),
         ("[broker]\nurl = mqtt://x", "line 2"),
     ],

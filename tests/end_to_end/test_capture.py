@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -92,5 +95,22 @@ def test_a_missing_webcam_is_named_once(mosquitto, processes):
     time.sleep(1.5)
     assert (
         bridge.output()
-        == "cannot read /dev/video77 (No such file or directory); trying again until it answers\n"
+        == "cannot read /dev/video77 (No such file or directory); check that a camera is plugged in, "
+        "and that no other program is using it; trying again until it answers\n"
     )
+
+
+@pytest.mark.parametrize("kind", ["camera", "mic"])
+def test_a_denied_permission_is_explained(kind, tmp_path):
+    (device := tmp_path / "pcmC0D0c").touch(0)
+    source = (str(device), "v4l2") if kind == "camera" else ("plughw:77", "alsa")
+    script = f"""
+import pathlib
+from sensors import capture
+capture._SOUND_CARDS = pathlib.Path("{tmp_path}")
+next(capture.Capture("{kind}", *{source}).messages(15))
+"""
+    # Root may open anything, so its exemptions are taken away, and it asks as anyone would.
+    plain = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    error = subprocess.run([*plain, sys.executable, "-c", script], capture_output=True, text=True).stderr
+    assert f"usermod -aG {'video' if kind == 'camera' else 'audio'}" in error.splitlines()[-1]

@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import subprocess
 
@@ -34,7 +35,7 @@ def files(tmp_path_factory):
 
 def test_classify_prints_readings_with_a_scene(files, scene_weights):
     done = fusionnet("classify", *files)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, re.sub(r"classifying: \d+ s of 13 s\n", "", done.stderr)) == (0, "")
     readings = [json.loads(line) for line in done.stdout.splitlines()]
     assert [state for _, state in changes(moments(readings))] == STATES
     assert (readings[0]["t"], readings[-1]["scene"]) == (0, "art gallery")
@@ -65,7 +66,7 @@ def test_the_demo_shows_all_four_states_even_when_its_usual_port_is_taken(proces
         eventually(lambda: "Active" in demo.output(), 60)
     demo.terminate()
     assert demo.wait(10) == 0
-    assert [line.split()[-1] for line in demo.output().splitlines()[1:5]] == STATES
+    assert [line.split()[-1] for line in demo.output().splitlines()[2:6]] == STATES
 
 
 def test_mistakes_give_one_line_and_no_traceback(tmp_path):
@@ -84,6 +85,8 @@ def test_mistakes_give_one_line_and_no_traceback(tmp_path):
                 "--broker",
                 f"mqtt://{LOOPBACK}:{free_port()}",
             ],
+            f"page cannot listen on port {port}": ["run", "--port", free_port(), "--page-port", port],
+            "write HOST:PORT": ["run", "--osc", "localhost"],
             "bad.toml": ["demo", "--video", tmp_path / "bad.toml"],
             "header lacks": ["classify", "--imu", tmp_path / "bad.toml"],
             "lacks coco-people": ["retrain", "--data", tmp_path, "--out", tmp_path],

@@ -15,7 +15,7 @@ SHAKE = list(simulate([("dance", 2)], kinds=["imu"]))
 
 
 @pytest.fixture(params=["mosquitto", "embedded"])
-def served(request, processes):
+def connected(request, processes):
     """A daemon, and a client of its broker."""
     if request.param == "embedded":
         daemon = processes.daemon("--port", port := free_port())
@@ -27,8 +27,8 @@ def served(request, processes):
         yield daemon, client
 
 
-def test_live_states_equal_offline_ones(served, bundle):
-    _, client = served
+def test_live_states_equal_offline_ones(connected, bundle):
+    _, client = connected
     messages = list(simulate([("away", 2), ("walk", 4), ("stay", 5), ("dance", 3)]))
     start_s = client.play(messages)
     eventually(lambda: client.last("main/status") == "no-input")
@@ -40,8 +40,8 @@ def test_live_states_equal_offline_ones(served, bundle):
     assert not any(any(device["dropped"].values()) for device in client.health()["devices"].values())
 
 
-def test_sigterm_publishes_idle_then_offline_for_every_space(served):
-    daemon, client = served
+def test_sigterm_publishes_idle_then_offline_for_every_space(connected):
+    daemon, client = connected
     client.play(SHAKE, spaces=("main", "annex"))
     assert (client.last("main/state"), client.last("annex/state")) == ("Active", "Active")
     children = psutil.Process(daemon.pid).children()
@@ -52,13 +52,13 @@ def test_sigterm_publishes_idle_then_offline_for_every_space(served):
         said = [text for topic, text in client.log if topic in (f"{space}/state", f"{space}/status")]
         assert said[-2:] == ["Idle", "offline"]
     assert not any(child.is_running() for child in children)
-    assert len(daemon.output().splitlines()) == 1
+    assert len(daemon.output().splitlines()) == 2
     assert client.texts("annex/scene") == []
     assert client.json("main/health")[-1]["outputs_dropped"] == 0
 
 
-def test_malformed_payloads_are_counted_explained_and_skipped(served):
-    daemon, client = served
+def test_malformed_payloads_are_counted_explained_and_skipped(connected):
+    daemon, client = connected
     bad = {"camera/c": jpeg()[:-10], "mic/m": b"RIFF\0", "imu/i": b'{"ax": 1}', "video/v": jpeg()}
     for topic, payload in bad.items():
         client.publish(f"main/in/{topic}", payload)

@@ -1,56 +1,24 @@
 """`run --lan`, between two network namespaces, so that nothing listens on this computer's real network."""
 
 import asyncio
-import os
 import re
-import secrets
-import shutil
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 
 from daemon.config.schema import Config
 from daemon.errors import SetupError
 from daemon.mqtt import mosquitto
-from tests.support.live import FUSIONNET, eventually
+from tests.support.live import FUSIONNET, HUB, eventually
 from tests.support.made import imu
-from tests.support.needs import need
 
-HUB, BOARD = "198.51.100.1", "198.51.100.2"
 OVER_WEBSOCKET = """
 import sys
 from paho.mqtt.publish import single
 login = {"username": "device", "password": sys.argv[2]}
 single("sensor-logger", sys.argv[3], 1, hostname=sys.argv[1], port=9001, auth=login, transport="websockets")
 """
-
-
-@pytest.fixture
-def hosts():
-    """What to put before a command to run it on the daemon's computer, and on a device."""
-    need(os.geteuid() == 0 and shutil.which("ip"), "network namespaces need root and iproute2")
-    need(shutil.which("mosquitto_pub"), "Mosquitto's clients are not installed")
-    hub, board = (f"fusionnet-{secrets.token_hex(3)}" for _ in range(2))
-    steps = [
-        f"netns add {hub}",
-        f"netns add {board}",
-        f"-n {hub} link add lan type veth peer lan netns {board}",
-    ]
-    for name, address in ((hub, HUB), (board, BOARD)):
-        steps += [
-            f"-n {name} addr add {address}/24 dev lan",
-            f"-n {name} link set lan up",
-            f"-n {name} link set lo up",
-        ]
-    try:
-        for step in steps:
-            subprocess.run(["ip", *step.split()], check=True)
-        yield SimpleNamespace(hub=["ip", "netns", "exec", hub], board=["ip", "netns", "exec", board])
-    finally:
-        for name in (hub, board):
-            subprocess.run(["ip", "netns", "del", name])
 
 
 def run(under, *command):
@@ -105,16 +73,22 @@ def test_one_command_connects_a_device_and_an_artwork_and_nobody_else(processes,
     assert {line.split()[0].split("/")[2] for line in heard.splitlines()} == {
         "state",
         "status",
+        "occupied",
+        "value",
         "reading",
         "health",
     }
     assert ("forged" in heard.lower(), "imu/sensor-logger" in heard) == (False, True)
 
     listening = run(hosts.hub, "ss", "-Hltn").stdout
-    assert sorted(line.split()[3] for line in listening.splitlines()) == ["0.0.0.0:1883", "0.0.0.0:9001"]
+    assert sorted(line.split()[3] for line in listening.splitlines()) == [
+        "0.0.0.0:1883",
+        "0.0.0.0:9001",
+        "127.0.0.1:8420",
+    ]
     assert "imu/player in main" in run(hosts.hub, FUSIONNET, "doctor", "--seconds", 1).stdout
     kept = [path for path in (tmp_path / "fusionnet").rglob("*") if path.is_file()]
-    assert [path.name for path in kept if device_password in path.read_text()] == ["logins.json"]
+    assert [path.name for path in kept if device_password.encode() in path.read_bytes()] == ["logins.json"]
     assert {path.stat().st_mode & 0o077 for path in kept} == {0}
 
 
@@ -133,6 +107,19 @@ def test_the_broker_dies_with_the_daemon_and_the_logins_last(processes, hosts):
 def test_the_embedded_broker_cannot_be_reached_from_the_network(processes, hosts):
     processes.daemon(under=hosts.hub)
     assert "Connection refused" in run(hosts.board, "mosquitto_sub", "-h", HUB, "-t", "#").stderr
+
+
+def test_the_artworks_login_can_read_a_cue_that_was_added_live(processes, hosts, tmp_path):
+    (config := tmp_path / "site.toml").write_text("")
+    daemon, _, password = started(processes, hosts, "--config", config)
+    config.write_text("[[cues.when]]\nenter = 'Active'\ntopic = 'lights/{space}'\nretain = true")
+    eventually(lambda: "took up 1 cues" in daemon.output())
+    processes.start("publish", "--script", "dance:60", "--only", "imu", under=hosts.hub)
+    login = ["-h", HUB, "-u", "artwork", "-P", password]
+    assert (
+        run(hosts.board, "mosquitto_sub", *login, "-t", "lights/#", "-v", "-C", 1).stdout
+        == "lights/main Active\n"
+    )
 
 
 def test_without_mosquitto_it_says_how_to_install_it(monkeypatch):

@@ -1,6 +1,9 @@
+from itertools import islice
+
+import numpy as np
 import pytest
 
-from sensors.simulator.installation import simulate
+from sensors.simulator.installation import simulate, simulate_forever
 from sensors.simulator.script import parse_script
 
 SHORT = [("walk", 1), ("dance", 1)]
@@ -23,3 +26,10 @@ def test_a_script_is_read_from_text():
 def test_a_bad_script_is_explained(text):
     with pytest.raises(ValueError, match=r"ACTIVITY:SECONDS|at most"):
         parse_script(text)
+
+
+def test_the_imu_does_not_jump_from_one_visitor_to_the_next():
+    messages = islice(simulate_forever([("away", 1), ("dance", 2), ("away", 1)], ["imu"]), 240)
+    rows = np.concatenate([message.data for message in messages])
+    assert np.abs(rows[390, :3] - rows[10, :3]).max() > 1
+    assert [np.abs(rows[seam + 10] - rows[seam - 10]).max() < 0.3 for seam in (400, 800)] == [True, True]

@@ -16,6 +16,7 @@ from daemon.mqtt.mosquitto import find_program
 from sensors.address import LOOPBACK, free_port
 
 FUSIONNET = str(Path(sys.executable).with_name("fusionnet"))
+HUB, BOARD = "198.51.100.1", "198.51.100.2"  # in network namespaces of the tests' own
 
 
 def eventually(check, timeout_s=30):
@@ -92,12 +93,12 @@ class Processes:
 class Client:
     """Publishes as a device would, and keeps all that the daemon says."""
 
-    def __init__(self, port, topics=("state", "status", "scene", "reading", "health")):
+    def __init__(self, port, topics=("state", "status", "scene", "reading", "health"), others=()):
         self.log = []  # (topic, text), in order
         self.arrivals_s = defaultdict(list)
         self._payloads = defaultdict(list)
         subscribed = threading.Event()
-        topics = [(f"fusionnet/+/{name}", 0) for name in topics]
+        topics = [(f"fusionnet/+/{name}", 0) for name in topics] + [(topic, 0) for topic in others]
         self._client = paho.Client(paho.CallbackAPIVersion.VERSION2, protocol=paho.MQTTv311)
         self._client.on_connect = lambda client, *_: client.subscribe(topics)
         self._client.on_subscribe = lambda *_: subscribed.set()

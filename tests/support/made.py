@@ -3,10 +3,13 @@
 import json
 import struct
 import wave
+from dataclasses import replace
 
 import av
 import numpy as np
 
+from fusionnet.inference.reading import Reading
+from fusionnet.states import STATES
 from sensors.payloads.envelope import stamped
 from sensors.payloads.jpeg import encode_frame
 
@@ -75,3 +78,8 @@ def flash_clap_and_tap(lags_ns):
             (t_ns + lags_ns[kind] + shuffle_ns, kind, payload) for kind, payload in payloads.items()
         ]
     return sorted(deliveries)
+
+
+def reading(state="Idle", dwell=0.0, **fields):
+    empty = Reading(0, "Idle", 0, dict.fromkeys(STATES, 0.0), None, None, 0, None, None, 0, 0, 0, {}, None)
+    return replace(empty.held_in(state, dwell), **fields)

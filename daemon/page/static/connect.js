@@ -20,7 +20,7 @@ export function showConnections({ broker, osc, osc_root: oscRoot, ...sharing }) 
   const query = new URLSearchParams({ space, ...(feedToken && { token: feedToken }) });
   const getToken = () =>
     attempt($("#outputs-note"), async () => {
-      feedToken = (await post("feed-token")).token;
+      feedToken = (await post("feed-token", undefined, { renew: Boolean(feedToken) })).token;
       shown.refresh();
     });
   redraw($("#outputs"), [broker, osc, String(query)], () => [
@@ -39,12 +39,17 @@ export function showConnections({ broker, osc, osc_root: oscRoot, ...sharing }) 
     fact(
       "WebSocket, for p5.js and other sketches",
       code(`${location.origin.replace("http", "ws")}/feed?${query}`),
-      !feedToken &&
+      el(
+        "div",
+        { className: "row" },
         el(
-          "div",
-          { className: "row" },
-          el("button", { onclick: getToken }, "Add a token, for a sketch hosted elsewhere"),
+          "button",
+          { name: "token", onclick: getToken },
+          feedToken
+            ? "End this token, and make another"
+            : "Add a token, for a sketch in a file or on another site",
         ),
+      ),
     ),
   ]);
 }

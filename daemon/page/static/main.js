@@ -14,6 +14,8 @@ import { showTuning } from "./tune.js";
 import { linkTo, shown } from "./shown.js";
 import { showVisits } from "./visits.js";
 
+const NOTHING = { devices: [], health: {}, troubles: [], cues: [] };
+
 let timeline,
   seen,
   overviewAfter = 0;
@@ -34,8 +36,8 @@ function choose(names) {
     shown.refresh();
   }
   const isKnown = names.includes(space);
-  for (const id of ["now", "history", "tune", "teach"]) $(`#${id}`).hidden = !isKnown;
-  if (!isKnown) [$("#first").hidden, $("#health").hidden] = [false, true];
+  for (const id of ["now", "tune", "teach"]) $(`#${id}`).hidden = !isKnown;
+  if (!isKnown) for (const show of [showDetails, showDevices]) show(NOTHING);
   redraw($("#spaces"), [names, space], () => [
     el("a", { href: "#all", ariaCurrent: space === undefined ? "page" : null }, "All spaces"),
     ...names.map((name) =>
