@@ -91,6 +91,8 @@ def demo(
             """The simulated visitor steps out while a browser is the sensor."""
             while True:
                 await first_of(publish(address, DEFAULT_SPACE, "demo", messages()), browser(True))
+                if own := page.board.spaces.get(DEFAULT_SPACE):
+                    own.excuse("demo", "The simulated visitor is out while a browser is the sensor.")
                 await browser(False)
 
         async def play() -> None:

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any
 
@@ -11,6 +11,7 @@ from fusionnet.inference.reading import Reading
 from sensors.alignment.health import DeviceHealth
 
 _POINT_S, _MOST_POINTS = 0.2, 650
+_MOST_EXCUSES = 100
 
 Point = tuple[float, str, float, float]  # when, the state, motion and loudness
 
@@ -21,12 +22,21 @@ class Latest:
     health: dict[str, Any] = field(default_factory=dict)
     devices: dict[str, DeviceHealth] = field(default_factory=dict)
     points: deque[Point] = field(default_factory=lambda: deque(maxlen=_MOST_POINTS))
+    excuses: dict[str, str] = field(default_factory=dict)  # by a device's own name: why it may have stopped
+
+    def excuse(self, device: str, why: str) -> None:
+        self.excuses[device] = why
+        if len(self.excuses) > _MOST_EXCUSES:
+            del self.excuses[next(iter(self.excuses))]
 
     def timeline(self, after_s: float) -> list[Point]:
         return list(takewhile(lambda point: point[0] > after_s, reversed(self.points)))[::-1]
 
     def device_words(self) -> list[dict[str, Any]]:
-        return [_words(name, device) for name, device in sorted(self.devices.items())]
+        return [
+            _words(name, device, self.excuses.get(name.partition("/")[2]))
+            for name, device in sorted(self.devices.items())
+        ]
 
 
 class Board:
@@ -48,7 +58,9 @@ class Board:
             own.health, own.devices = health, devices
 
 
-def _words(name: str, device: DeviceHealth) -> dict[str, Any]:
+def _words(name: str, device: DeviceHealth, excuse: str | None) -> dict[str, Any]:
+    if excuse and not device.live:
+        return {"name": name, "live": False, "verdict": "Off", "facts": [excuse], "changes": []}
     if device.format is None:
         verdict = "Unreadable"
     elif not device.live:
@@ -57,6 +69,8 @@ def _words(name: str, device: DeviceHealth) -> dict[str, Any]:
         verdict = "Too dark"
     else:
         verdict = "Working" if device.condition == "ok" and not device.advice else "Needs attention"
+    if verdict == "Working" and device.last_error and not device.dropped["malformed"]:
+        device = replace(device, last_error=f"at some time, {device.last_error}")
     return {
         "name": name,
         "live": device.live,

@@ -41,6 +41,8 @@ class Connecting:
         self._parts.worker.inbox.put_own(
             Source(sample.space, sample.kind, sample.device), await request.read()
         )
+        if own := self._board.spaces.get(sample.space):
+            own.excuse(sample.device, "It was switched off, or its page is closed or out of reach.")
         if sample.space == DEFAULT_SPACE:
             self.sensed_s = time.monotonic()
         return web.Response(status=204)

@@ -61,13 +61,16 @@ def test_watching_from_an_empty_page_through_a_restart(served, processes, browse
     button(page, "Watch only a part").press("Enter")
     page.keyboard.press("Enter")
     expect(page.locator("#regions li")).to_have_count(2)
-    page.get_by_label("Right").last.fill("90")
-    page.keyboard.press("Tab")
+    page.get_by_label("Left").last.focus()
+    for side in ("70", "20", "90", "80"):
+        page.keyboard.press("Control+a")
+        page.keyboard.type(side, delay=150)
+        page.keyboard.press("Tab")
     page.get_by_label("Steadiness").press("ArrowRight")
     page.locator("#force-for").select_option("600")
     button(page, "Engaged").press("Space")
     expect(page.locator("#remark")).to_contain_text("Forced")
-    eventually(lambda: daemon.get("details")["regions"]["watch"][0]["box"][2] == 0.9)
+    eventually(lambda: daemon.get("details")["regions"]["watch"][0]["box"][3] == 0.8)
 
     daemon.stop()
     expect(page.locator("#away")).to_contain_text("not answering")
@@ -76,7 +79,7 @@ def test_watching_from_an_empty_page_through_a_restart(served, processes, browse
     kept = daemon.get("details")
     assert [one["box"] for use in kept["regions"].values() for one in use] == [
         [0.1, 0.1, 0.3, 0.4],
-        [0.35, 0.3, 0.9, 0.7],
+        [0.7, 0.2, 0.9, 0.8],
     ]
     assert (kept["steady_s"], kept["forced"]["state"]) == (0.5, "Engaged")
     button(page, "Back to the sensors").click()

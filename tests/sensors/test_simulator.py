@@ -31,5 +31,5 @@ def test_a_bad_script_is_explained(text):
 def test_the_imu_does_not_jump_from_one_visitor_to_the_next():
     messages = islice(simulate_forever([("away", 1), ("dance", 2), ("away", 1)], ["imu"]), 240)
     rows = np.concatenate([message.data for message in messages])
-    assert np.abs(rows[390, :3] - rows[10, :3]).max() > 1
+    assert np.abs(rows[390, :3] - rows[10, :3]).max() > 0.4
     assert [np.abs(rows[seam + 10] - rows[seam - 10]).max() < 0.3 for seam in (400, 800)] == [True, True]

@@ -9,9 +9,8 @@ const code = (text) => el("code", {}, text);
 const sensors = offerSensors($("#sensors"), () => shown.space);
 let feedToken;
 
-$("#first-camera").onclick = () => {
-  $("#connect").scrollIntoView({ block: "nearest" });
-  sensors.start("camera");
+$("#first-camera").onclick = async () => {
+  if (!(await sensors.startHere("camera"))) $("#sensors").scrollIntoView({ block: "center" });
 };
 
 export function showConnections({ broker, osc, osc_root: oscRoot, ...sharing }) {

@@ -36,17 +36,13 @@ export function showDetails({ devices, health, troubles, cues }) {
 }
 
 function device({ name, verdict, facts, changes }) {
-  const isFine = verdict === "Working";
+  const [look, mark] = { Working: ["is-fine", "✓"], Off: ["quiet", "–"] }[verdict] ?? ["is-troubled", "!"];
   return el(
     "li",
     { title: facts.join(" ") },
     el("strong", {}, name),
-    el(
-      "span",
-      { className: `end ${isFine ? "is-fine" : "is-troubled"}` },
-      `${isFine ? "✓" : "!"} ${verdict}`,
-    ),
+    el("span", { className: `end ${look}` }, `${mark} ${verdict}`),
     verdict !== "Stopped" && el("p", { className: "quiet" }, facts[0]),
-    ...changes.map((change) => el("p", { className: "is-troubled" }, sentence(change))),
+    ...changes.map((change) => el("p", { className: mark === "!" ? look : "quiet" }, sentence(change))),
   );
 }

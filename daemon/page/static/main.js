@@ -38,6 +38,7 @@ function choose(names) {
   const isKnown = names.includes(space);
   for (const id of ["now", "tune", "teach"]) $(`#${id}`).hidden = !isKnown;
   if (!isKnown) for (const show of [showDetails, showDevices]) show(NOTHING);
+  if (!isKnown && space !== undefined) [document.title, names] = ["DeepFusionNet", [...names, space]];
   redraw($("#spaces"), [names, space], () => [
     el("a", { href: "#all", ariaCurrent: space === undefined ? "page" : null }, "All spaces"),
     ...names.map((name) =>

@@ -27,9 +27,10 @@ export function showOverview({ run, now, spaces }) {
     const [, state, remark, canvas, health] = $("#overview").children[n].children;
     const [states, timeline] = [Object.keys(reading.probabilities), timelines.get(name) ?? new Timeline()];
     const isNew = timelines.set(name, timeline).get(name).add(run, now, points);
-    const troubled = devices.filter(({ verdict }) => verdict !== "Working");
+    const troubled = devices.filter(({ verdict }) => !["Working", "Off"].includes(verdict));
+    const working = devices.filter(({ verdict }) => verdict === "Working").length;
     const fine = devices.length
-      ? `${devices.length} device${devices.length > 1 ? "s" : ""} working`
+      ? `${working} device${working === 1 ? "" : "s"} working`
       : "Connect a first sensor";
     showState(state, reading.state, states);
     say(remark, [remarkOn(reading), reading.scene, reading.place].filter(Boolean).join(" · "));

@@ -41,7 +41,7 @@ export function showDevices({ devices }) {
     );
     select.disabled = names.length < 2;
     $(`#${kind}`).hidden = !names.length;
-    if (kind === "camera") $("#picture").classList.toggle("is-stale", !live.length);
+    $(`#${kind}`).classList.toggle("is-stale", !live.length);
   }
   $("#now").classList.toggle("wide", devices.length > 0 && $("#camera").hidden);
 }

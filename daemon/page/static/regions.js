@@ -13,7 +13,8 @@ const picture = $("#picture");
 let drawing,
   corner,
   saving = Promise.resolve(),
-  refusals = 0;
+  refusals = 0,
+  shownRefusals = 0;
 
 export function showRegions({ regions, configured }) {
   const all = Object.keys(USES).flatMap((use) =>
@@ -22,7 +23,9 @@ export function showRegions({ regions, configured }) {
       .map((one) => ({ ...one, use })),
   );
   redraw($("#boxes"), all, () => all.map(outline));
-  redraw($("#regions"), [all, refusals], () => all.map(row));
+  // Not under someone's fingers, or the digits that they are typing would be lost.
+  const isTyping = document.activeElement.matches("#regions input") && refusals === shownRefusals;
+  if (!isTyping) redraw($("#regions"), [all, (shownRefusals = refusals)], () => all.map(row));
 }
 
 function outline({ use, box: [left, top, right, bottom] }) {
@@ -36,11 +39,18 @@ function row({ use, box, camera, isFixed }, number) {
   const replaceBy = (...boxes) => {
     const former = String(box);
     box = boxes[0];
+    if (!box) $(`#draw-${use}`).focus();
     save(use, (own) =>
       own.flatMap((one) =>
         one.camera === camera && String(one.box) === former ? boxes.map((box) => ({ box, camera })) : [one],
       ),
     );
+  };
+  // On the way to a new place, a box's sides may cross for a moment.
+  const edited = () => {
+    const sides = inputs.map((input) => input.valueAsNumber / 100);
+    if (sides[0] < sides[2] && sides[1] < sides[3]) replaceBy(sides);
+    else note($("#regions-note"), "Not saved yet: left must be less than right, and top than bottom.", true);
   };
   const inputs = box.map((share, n) =>
     el("input", {
@@ -49,7 +59,7 @@ function row({ use, box, camera, isFixed }, number) {
       max: 100,
       value: Math.round(100 * share),
       name: `${number}-${n}`,
-      onchange: () => replaceBy(inputs.map((input) => input.valueAsNumber / 100)),
+      onchange: edited,
     }),
   );
   return el(

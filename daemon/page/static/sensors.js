@@ -85,5 +85,16 @@ export function offerSensors(parent, spaceNow) {
   );
   parent.append(row(...buttons), settings, problem, status, video);
   update();
-  return { start, space: () => target?.space };
+  // Returns at once if it cannot, and otherwise when it ends: whether all went well.
+  async function startHere(kind) {
+    if (running.size && target.space !== spaceNow()) {
+      note(problem, `This device is sending to ${target.space}. Switch that off first.`, true);
+    } else {
+      space.value = "";
+      await start(kind);
+    }
+    return !problem.textContent;
+  }
+
+  return { startHere, space: () => target?.space };
 }

@@ -9,7 +9,8 @@ const hold = $("#hold");
 const told = $("#take-note");
 
 let isHeld = false,
-  isBusy = false;
+  isBusy = false,
+  isCancelled = false;
 
 const act = (node, path, body) => attempt(node, () => post(path, shown.space, body)).then(shown.refresh);
 
@@ -60,25 +61,31 @@ function model({ name, states, score }, isInUse) {
   );
 }
 
+function cutShort() {
+  throw new Error("the take was cut short; if it is in the list, keep it or delete it");
+}
+
 async function record(countdownS, goesOn) {
+  isCancelled = isBusy;
   if (isBusy) return;
   const [{ space }, label] = [shown, $("#label").value.trim()];
   isBusy = true;
   await attempt(told, async () => {
     if (!label) throw new Error("name the state first");
     for (let left = countdownS; left > 0; left--) {
-      note(told, `Recording in ${left}…`);
+      note(told, `Recording in ${left}… Press again to cancel.`);
       await sleep(1000);
+      if (isCancelled) return note(told, "");
     }
     let { rolling } = await post("take", space, { step: "begin", label });
     hold.classList.add("is-rolling");
     for (
       let began = performance.now(), seconds = 0;
-      rolling && goesOn(seconds);
+      rolling && !isCancelled && goesOn(seconds);
       seconds = (performance.now() - began) / 1000
     ) {
       note(told, `● Recording ${label}: ${Math.floor(seconds)} s`);
-      ({ rolling } = await post("take", space, { step: "hold" }));
+      ({ rolling } = await post("take", space, { step: "hold" }).catch(cutShort));
       await sleep(100);
     }
     await post("take", space, { step: "end" });
@@ -109,4 +116,4 @@ hold.onpointerup =
     };
 hold.oncontextmenu = (event) => event.preventDefault(); // a long press on a phone
 $("#timed").onclick = () => record(COUNTDOWN_S, (seconds) => seconds < TIMED_S);
-$("#train").onclick = () => act(told, "train");
+$("#train").onclick = () => act($("#train-note"), "train");

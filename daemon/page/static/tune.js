@@ -28,8 +28,8 @@ export function showTuning({ health, forced, steady_s, configured }) {
       state,
     );
   redraw($("#force"), [states, forced?.state], () => [...new Set(["Idle", ...states])].map(button));
-  $("#release").disabled = !forced;
-  $("#steady-reset").disabled = steady_s === configured.steady_s;
+  $("#release").ariaDisabled = !forced;
+  $("#steady-reset").ariaDisabled = steady_s === configured.steady_s;
   if (performance.now() > touchedMs + 1500 && !slider.matches(":active")) {
     Object.assign(slider, { max: Math.max(5, configured.steady_s, steady_s), value: steady_s });
     say($("#steady-s"), `${steady_s} s`);
