@@ -33,11 +33,13 @@ class Child:
 
 
 @asynccontextmanager
-async def child(module: str, *arguments: str) -> AsyncIterator[Child]:
+async def child(module: str, *arguments: str, **environment: str) -> AsyncIterator[Child]:
     # -P keeps a stray daemon.py in the working folder from being imported in place of ours.
     command = (sys.executable, "-P", "-m", module, *arguments)
     pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, process_group=0)
+    process = await asyncio.create_subprocess_exec(
+        *command, stdin=pipe, stdout=pipe, process_group=0, env=os.environ | environment
+    )
     try:
         yield Child(process)
     finally:

@@ -2,7 +2,8 @@
 
 import asyncio
 import signal
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 
@@ -22,6 +23,15 @@ async def cancel(tasks: list[asyncio.Task[Any]]) -> None:
     for error in [task.exception() for task in tasks if not task.cancelled()]:
         if error:
             raise error
+
+
+async def on_own_thread(work: Callable[[], None]) -> None:
+    """For work that lasts, which would otherwise use up the few threads that everything else shares."""
+    thread = ThreadPoolExecutor(1)
+    try:
+        await asyncio.wrap_future(thread.submit(work))
+    finally:
+        thread.shutdown(wait=False)
 
 
 class Crew:

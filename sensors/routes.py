@@ -43,13 +43,22 @@ class Route:
 class Router:
     """The first route that matches a topic applies. A native topic needs none."""
 
-    def __init__(self, routes: Sequence[Route] = ()) -> None:
-        self._routes = routes
-        self._of_topic = lru_cache(256)(self._find)
+    def __init__(self, routes: Sequence[Route] = (), spaces: Sequence[str] = ()) -> None:
+        """With `spaces`, the others are another daemon's."""
+        self._routes, self._spaces = routes, spaces
+        self._of_topic = lru_cache(1024)(self._find_own)
 
     @property
     def subscriptions(self) -> list[str]:
-        return without_covered([ALL_INPUTS, *(r.topic for r in self._routes if not r.topic.startswith(_UDP))])
+        mapped = [
+            route.topic
+            for route in self._routes
+            if not route.topic.startswith(_UDP)
+            and (not self._spaces or (route.space or DEFAULT_SPACE) in self._spaces)
+        ]
+        return without_covered(
+            [*(ALL_INPUTS.replace("+", space) for space in self._spaces or ["+"]), *mapped]
+        )
 
     def source(self, topic: str, payload: bytes) -> Source | None:
         """None for a message that is no input."""
@@ -59,6 +68,10 @@ class Router:
         if source and source.kind == "imu" and (phone := phone_of(payload)):
             return replace(source, device=f"{source.device[: MAX_NAME_LENGTH - len(phone) - 1]}-{phone}")
         return source
+
+    def _find_own(self, topic: str) -> tuple[Source | None, bytes]:
+        source, sign = self._find(topic)
+        return None if source and self._spaces and source.space not in self._spaces else source, sign
 
     def _find(self, topic: str) -> tuple[Source | None, bytes]:
         native = matched(ALL_INPUTS, topic)

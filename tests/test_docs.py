@@ -1,5 +1,6 @@
 """The docs against the code."""
 
+import asyncio
 import json
 import re
 from pathlib import Path
@@ -15,6 +16,7 @@ from daemon.config.schema import Config
 from daemon.outputs.cues import Cues
 from daemon.outputs.datagrams import Datagrams
 from daemon.service.worker import Worker
+from daemon.tasks import first_of
 from fusionnet.offline import classify
 from sensors.files.imu import read_imu
 from sensors.files.labels import read_labels
@@ -22,6 +24,7 @@ from sensors.payloads.decoder import Decoder
 from sensors.payloads.imu import read_batch
 from sensors.payloads.sound import PcmFormat
 from sensors.simulator.installation import simulate
+from tests.support.live import eventually
 from tests.support.made import jpeg
 from tests.support.recorded import cli
 
@@ -51,7 +54,7 @@ def test_the_example_inputs_are_accepted(tmp_path):
 
 def test_each_devices_example_is_read_with_its_config(tmp_path):
     (tmp_path / "site.toml").write_text("\n".join(examples("devices.md", "toml")))
-    router, decoders, found = load_config(tmp_path / "site.toml").inputs.router, {}, {}
+    router, decoders, found = load_config(tmp_path / "site.toml").router, {}, {}
     for line in "".join(examples("devices.md", "text")).splitlines():
         topic, payload = line.encode().split(None, 1)
         source = router.source(topic.decode(), payload)
@@ -68,21 +71,15 @@ def test_the_example_outputs_have_the_real_fields(bundle):
     _, reading, health = map(json.loads, examples("topics.md", "json"))
     assert shape(reading) == shape(json.loads(next(classify(simulate([("away", 1)]), bundle)).to_json()))
     reports = []
-    worker = Worker(
-        Config(),
-        lambda _: bundle,
-        Config().pipeline,
-        lambda *_: None,
-        lambda _, report: (reports.append(report), worker.stop()),
-    )
-    worker.inbox.put("fusionnet/main/in/camera/door", jpeg())
-    worker.run()
+    worker = Worker(Config(), lambda _: bundle, Config().pipeline, print, lambda _, one: reports.append(one))
+    worker.put("fusionnet/main/in/camera/door", jpeg())
+    asyncio.run(first_of(worker.run(), asyncio.to_thread(eventually, lambda: reports)))
     (datagrams := Datagrams()).close()
     assert shape(health) == shape(reports[0].health) | {
         "scenes": None,
         "places": None,
         "cues": shape(Cues([], OutputsConfig(), datagrams, print).health("main", [])),
-        "outputs_dropped": None,
+        **dict.fromkeys(["outputs_dropped", "served_by", "conflict"]),
     }
 
 

@@ -54,6 +54,7 @@ def demo(
         "page.enabled": True,
         "page.port": page_port,
         "page.share": False,
+        "spaces.only": [],
         "scenes.enabled": scenes,
     }
     config = load_config(None, given)

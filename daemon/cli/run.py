@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 @options.osc
 @options.wekinator
 @options.config
+@click.option("--space", "spaces", multiple=True, help="Serve only this space; repeatable.  [default: all]")
 @options.broker
 @options.port
 @click.option(
@@ -37,6 +38,7 @@ def run(
     osc: tuple[str, ...],
     wekinator: str | None,
     config_path: Path | None,
+    spaces: tuple[str, ...],
     broker: str | None,
     port: int | None,
     lan: bool,
@@ -67,6 +69,7 @@ def run(
         "page.enabled": page,
         "page.port": page_port,
         "page.share": share or None,
+        "spaces.only": list(spaces) or None,
         "states.model": model,
         "scenes.enabled": scenes,
     }
@@ -91,9 +94,9 @@ def run(
             await stop.wait()
 
         async def work() -> None:
-            jobs, put = [stop.wait(), explain()], service.worker.inbox.put_own
+            jobs, put = [stop.wait(), explain()], service.worker.put_own
             if captures:
-                space, device = (config.spaces.announce or [DEFAULT_SPACE])[0], "local"
+                space, device = (config.spaces.announced or [DEFAULT_SPACE])[0], "local"
                 jobs.append(
                     capture_all(
                         captures,

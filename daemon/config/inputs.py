@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from daemon.config.fields import Bits, Channels, Name, Port, Rate, Section
 from sensors.payloads.format import Format
 from sensors.payloads.sound import PcmFormat
-from sensors.routes import Route, Router, datagram_topic
+from sensors.routes import Route, datagram_topic
 from sensors.samples import MILLISECOND_NS, Kind
 from sensors.topics import is_filter
 from sensors.units import ACCEL_UNITS, AXES, GYRO_UNITS, TIME_UNITS, unit_name
@@ -184,5 +184,5 @@ class InputsConfig(Section):
     udp: Annotated[list[UdpInput], AfterValidator(_one_for_each_port)] = []
 
     @property
-    def router(self) -> Router:
-        return Router([*(one.route for one in self.mqtt), *(one.route for one in self.udp)])
+    def routes(self) -> list[Route]:
+        return [*(one.route for one in self.mqtt), *(one.route for one in self.udp)]

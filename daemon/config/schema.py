@@ -15,6 +15,7 @@ from sensors.address import DEFAULT_PORT, LOOPBACK, Address
 from sensors.alignment.stream import StreamSettings
 from sensors.payloads.sound import PcmFormat
 from sensors.preprocessing.regions import Box
+from sensors.routes import Router
 from sensors.samples import MILLISECOND_NS
 from sensors.topics import DEFAULT_SPACE
 
@@ -69,6 +70,7 @@ class StatesConfig(Section):
     steady_s: Steadiness = PipelineSettings.steady_s
     engaged_after_s: float = Field(PipelineSettings.engaged_after_s, ge=1, le=3600)
     sound_alone: bool = PipelineSettings.sound_alone
+    skip_unchanged: bool = PipelineSettings.skip_unchanged
 
 
 class RegionConfig(Section):
@@ -104,7 +106,7 @@ def _in_space(regions: list[RegionConfig], space: str | None) -> tuple[Region, .
 class ScenesConfig(Section):
     enabled: bool = True
     model: Folder | None = None
-    interval_s: float = Field(5.0, ge=1, le=86_400)
+    interval_s: float = Field(30.0, ge=1, le=86_400)
     labels: SceneLabels = []
     classifier: Folder | None = None
 
@@ -124,8 +126,13 @@ class PlacesConfig(Section):
 
 class SpacesConfig(Section):
     announce: list[Name] = [DEFAULT_SPACE]
+    only: list[Name] = []
     max_spaces: int = Field(64, ge=1)
     max_devices: int = Field(PipelineSettings.max_devices, ge=1)
+
+    @property
+    def announced(self) -> list[str]:
+        return self.only or self.announce
 
 
 class PageConfig(Section):
@@ -163,6 +170,10 @@ class Config(Section):
     page: PageConfig = PageConfig()
     visits: VisitsConfig = VisitsConfig()
 
+    @property
+    def router(self) -> Router:
+        return Router(self.inputs.routes, self.spaces.only)
+
     def pipeline(self, space: str) -> PipelineSettings:
         bare_pcm = PcmFormat(self.mic.rate_hz, self.mic.channels, self.mic.bits)
         streams = StreamSettings(round(self.alignment.buffer_ms * MILLISECOND_NS), bare_pcm)
@@ -171,6 +182,7 @@ class Config(Section):
             steady_s=self.states.steady_s,
             engaged_after_s=self.states.engaged_after_s,
             sound_alone=self.states.sound_alone,
+            skip_unchanged=self.states.skip_unchanged,
             max_devices=self.spaces.max_devices,
             ignore=_in_space(self.regions.ignore, space),
             watch=_in_space(self.regions.watch, space),

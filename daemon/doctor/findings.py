@@ -71,6 +71,9 @@ def _refusals(heard: Heard) -> Iterator[Finding]:
         for key in ("refused", "daemon")
         if isinstance(report, dict) and isinstance(part := report.get(key), dict) and part.get("last_error")
     ]
+    for report in heard.daemons.values():
+        if isinstance(report, dict) and report.get("conflict"):
+            yield Finding("Two daemons", [], [str(report["conflict"])])
     if reasons:
         yield Finding("Refused messages", [], list(dict.fromkeys(reasons)))
 

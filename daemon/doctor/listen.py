@@ -31,7 +31,7 @@ class Heard:
 
 
 async def listen(config: Config, address: Address, seconds: float) -> Heard:
-    heard, router = Heard(), config.inputs.router
+    heard, router = Heard(), config.router
 
     def on_report(space: str, report: Report) -> None:
         heard.own[space] = report.health
@@ -46,7 +46,7 @@ async def listen(config: Config, address: Address, seconds: float) -> Heard:
             if len(live) + len(heard.retained) < _MOST_STRAYS:
                 (heard.retained if message.retain else live).add(topic)
             if not message.retain:
-                worker.inbox.put(topic, payload)
+                worker.put(topic, payload)
         elif space := matched(_HEALTH, topic):
             with suppress(ValueError, RecursionError):
                 heard.daemons[space[0]] = json.loads(payload)
@@ -56,13 +56,12 @@ async def listen(config: Config, address: Address, seconds: float) -> Heard:
     async with AsyncExitStack() as stack:
         for one in config.inputs.udp:
             with suppress(SetupError):  # a running daemon has the port, and its health tells of those devices
-                await stack.enter_async_context(udp_input(one, worker.inbox.put, worker.refuse))
+                await stack.enter_async_context(udp_input(one, worker.put, worker.refuse))
         client = await stack.enter_async_context(connection(address, client_id(), on_message=on_message))
         try:
             await subscribe(client, ["#"])
         except SetupError:
             await subscribe(client, without_covered([*router.subscriptions, _HEALTH]))
-        stack.callback(worker.stop)
-        await first_of(asyncio.sleep(seconds + 0.1), until_lost(client), asyncio.to_thread(worker.run))
+        await first_of(asyncio.sleep(seconds + 0.1), until_lost(client), worker.run())
     heard.retained -= live
     return heard

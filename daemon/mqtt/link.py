@@ -30,8 +30,29 @@ def explain(error: aiomqtt.MqttError, address: Address) -> str:
     return f"cannot reach the broker at {address} ({error}); check that it is running there"
 
 
-class _Client(aiomqtt.Client):
-    """aiomqtt's client, made safe to cancel at any moment."""
+class Client(aiomqtt.Client):
+    """aiomqtt's client, made safe to cancel at any moment, and with a cheaper way to send."""
+
+    _is_posting = False
+
+    async def post(self, topic: str, payload: str) -> None:
+        """At QoS 0. It writes at once if it can, where `publish` takes four turns of the event loop."""
+        paho = self._client
+        if paho.want_write() or not paho.is_connected():
+            return await self.publish(topic, payload)
+        on_publish, paho.on_publish, self._is_posting = paho.on_publish, None, True
+        try:
+            paho.publish(topic, payload)
+            paho.loop_write()
+        finally:
+            paho.on_publish, self._is_posting = on_publish, False
+        if paho.want_write() and (socket := paho.socket()):
+            self._on_socket_register_write(paho, None, socket)
+        return None
+
+    def _on_socket_register_write(self, *arguments: Any) -> None:
+        if not self._is_posting:
+            super()._on_socket_register_write(*arguments)
 
     async def __aenter__(self) -> Self:
         # Nobody may be waiting when the connection drops, and asyncio prints an error that nobody read.
@@ -53,7 +74,7 @@ class _Client(aiomqtt.Client):
 
 def connection(
     address: Address, identifier: str, will: aiomqtt.Will | None = None, on_message: OnMessage | None = None
-) -> aiomqtt.Client:
+) -> Client:
     """Messages go straight to `on_message`. aiomqtt's own queue either has no bound or drops the newest."""
 
     class Direct(asyncio.Queue[aiomqtt.Message]):
@@ -63,7 +84,7 @@ def connection(
 
     quiet = logging.getLogger("daemon.mqtt.client")
     quiet.setLevel(logging.CRITICAL)  # every failure is also raised, and is explained once
-    return _Client(
+    return Client(
         address.host,
         address.port,
         username=address.username,
@@ -98,7 +119,7 @@ class Link:
 
     async def keep(
         self,
-        session: Callable[[aiomqtt.Client], Awaitable[None]],
+        session: Callable[[Client], Awaitable[None]],
         will: aiomqtt.Will | None = None,
         on_message: OnMessage | None = None,
     ) -> None:

@@ -38,9 +38,7 @@ class Connecting:
         is_guest = is_shared(request) and not self._keys.allows(token_of(request), "operator")
         if is_guest and sample.space != DEFAULT_SPACE and sample.space not in self._board.spaces:
             raise SetupError("this link can only send to a space that exists")
-        self._parts.worker.inbox.put_own(
-            Source(sample.space, sample.kind, sample.device), await request.read()
-        )
+        self._parts.worker.put_own(Source(sample.space, sample.kind, sample.device), await request.read())
         if own := self._board.spaces.get(sample.space):
             own.excuse(sample.device, "It was switched off, or its page is closed or out of reach.")
         if sample.space == DEFAULT_SPACE:

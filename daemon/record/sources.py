@@ -90,15 +90,16 @@ class FromInputs:
         self._worker = Worker(
             config, Choices(config).bundle, Tuning(config).settings, lambda *_: None, lambda *_: None
         )
+        self._router = config.router
         self.take = self._tape.take
 
     async def run(self) -> None:
-        router, labels = self._inputs.router, command_topic(self._space, "label")
+        router, labels = self._router, command_topic(self._space, "label")
         marks: asyncio.Queue[bytes] = asyncio.Queue(100)
 
         def put(topic: str, payload: bytes) -> None:
             if (source := router.source(topic, payload)) and source.space == self._space:
-                self._worker.inbox.put(topic, payload)
+                self._worker.put(topic, payload)
 
         def on_message(message: aiomqtt.Message) -> None:
             if message.retain:
@@ -126,10 +127,7 @@ class FromInputs:
             for one in self._inputs.udp:
                 with suppress(SetupError):  # a daemon that serves other spaces has the port
                     await stack.enter_async_context(udp_input(one, put, self._worker.refuse))
-            stack.callback(self._worker.stop)
-            await first_of(
-                self._link.keep(listen, on_message=on_message), asyncio.to_thread(self._worker.run)
-            )
+            await first_of(self._link.keep(listen, on_message=on_message), self._worker.run())
 
     def ask_for_start(self) -> None:
         self._tape.wants_start = True

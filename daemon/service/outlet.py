@@ -2,9 +2,13 @@
 
 import asyncio
 import json
+import logging
+import secrets
+import socket
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,7 +16,7 @@ from typing import Any
 import aiomqtt
 
 from daemon.config.outputs import OutputsConfig
-from daemon.mqtt.link import Link, until_lost
+from daemon.mqtt.link import Client, Link, until_lost
 from daemon.outputs.home_assistant import announcements
 from daemon.outputs.values import BareValues
 from daemon.tasks import cancel, first_of
@@ -20,6 +24,9 @@ from fusionnet.inference.reading import Reading
 from fusionnet.states import State
 from sensors.topics import command_topic, matched, output_topic
 
+log = logging.getLogger(__name__)
+
+_RIVAL_S = 3  # of silence, after which another daemon has gone
 _LABELS = ("scene", "scene-details", "place")
 MAX_WAITING = 512  # about four seconds of readings and values; past that the oldest are dropped
 _CUE_WAIT_S = 5  # for the broker; a later cue would be for a visitor who has gone
@@ -35,7 +42,9 @@ class _Cue:
 
 
 class Outlet:
-    def __init__(self, space: str, config: OutputsConfig, on_command: Callable[[str, bytes], None]) -> None:
+    def __init__(
+        self, space: str, config: OutputsConfig, daemon_name: str, on_command: Callable[[str, bytes], None]
+    ) -> None:
         self.connected = False
         self._started = False
         self._space, self._config, self._on_command = space, config, on_command
@@ -51,6 +60,8 @@ class Outlet:
         self._cues: deque[_Cue] = deque(maxlen=MAX_WAITING)
         self._values = BareValues(config.values_per_s)
         self._dropped = 0
+        self._name = daemon_name
+        self._rival: tuple[str, float] | None = None  # and when it was last heard
         self._news, self._closing, self._heard_offline = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     def reading(self, reading: Reading) -> None:
@@ -66,7 +77,15 @@ class Outlet:
             self._queue(f"value/{name}", text)
 
     def health(self, health: dict[str, Any]) -> None:
-        self._queue("health", json.dumps(health | {"outputs_dropped": self._dropped}, ensure_ascii=False))
+        own = {"outputs_dropped": self._dropped, "served_by": self._name, "conflict": self.conflict}
+        self._queue("health", json.dumps(health | own, ensure_ascii=False))
+
+    @property
+    def conflict(self) -> str | None:
+        if not self._rival or time.monotonic() > self._rival[1] + _RIVAL_S:
+            return None
+        fix = "their states are mixed, so give each its own with --space or spaces.only"
+        return f"the daemon {self._rival[0]} also serves the space {self._space}; {fix}"
 
     def cue(self, topic: str, payload: str, retain: bool) -> None:
         self._cues.append(_Cue(topic, payload, retain, time.monotonic() + _CUE_WAIT_S))
@@ -96,6 +115,12 @@ class Outlet:
         topic = message.topic.value
         if topic == output_topic(self._space, "status") and message.payload == b"offline":
             self._heard_offline.set()
+            if not message.retain:  # another daemon's goodbye has overwritten what this one says
+                self._on_broker = {}
+                self._news.set()
+        elif topic == output_topic(self._space, "health"):
+            if self._name.encode() not in message.payload and not message.retain:
+                self._note_rival(message.payload)
         elif (
             (own := matched(output_topic(self._space, "+"), topic))
             and own[0] in _LABELS
@@ -107,7 +132,16 @@ class Outlet:
         elif (name := matched(command_topic(self._space, "+"), topic)) and not message.retain:
             self._on_command(name[0], message.payload)
 
-    async def _session(self, client: aiomqtt.Client) -> None:
+    def _note_rival(self, health: bytes) -> None:
+        with suppress(ValueError, LookupError, TypeError, RecursionError):  # it is no daemon's report
+            before, self._rival = (
+                self.conflict,
+                (f"{json.loads(health)['served_by']!r:.80}", time.monotonic()),
+            )
+            if not before:
+                log.warning("%s", self.conflict)
+
+    async def _session(self, client: Client) -> None:
         self._on_broker, self.connected, self._started = {}, True, True
         try:
             await first_of(self._send(client), until_lost(client), self._closing.wait())
@@ -126,9 +160,9 @@ class Outlet:
             self.connected = False
             self._waiting.clear()
 
-    async def _send(self, client: aiomqtt.Client) -> None:
+    async def _send(self, client: Client) -> None:
         await client.subscribe(
-            [(output_topic(self._space, name), 0) for name in (*_LABELS, "status", "cmd/+")]
+            [(output_topic(self._space, name), 0) for name in (*_LABELS, "status", "health", "cmd/+")]
         )
         for topic, text in announcements(self._space) if self._config.home_assistant else ():
             await client.publish(topic, text, retain=True)
@@ -141,17 +175,17 @@ class Outlet:
                 await self._send_cue(client, self._cues.popleft())
             elif self._waiting:
                 name, payload = self._waiting.popleft()
-                await client.publish(output_topic(self._space, name), payload)
+                await client.post(output_topic(self._space, name), payload)
             else:
                 await self._news.wait()
 
-    async def _send_cue(self, client: aiomqtt.Client, cue: _Cue) -> None:
+    async def _send_cue(self, client: Client, cue: _Cue) -> None:
         if time.monotonic() < cue.until_s:
             await client.publish(cue.topic, cue.payload, qos=1, retain=cue.retain)
         else:
             self._dropped += 1
 
-    async def _retain(self, client: aiomqtt.Client, name: str, value: str | None) -> None:
+    async def _retain(self, client: Client, name: str, value: str | None) -> None:
         self._on_broker[name] = value
         await client.publish(output_topic(self._space, name), value, qos=1, retain=True)
 
@@ -164,11 +198,12 @@ class Outlets:
     ) -> None:
         self.ended = asyncio.Event()  # by a bug, unless they were closed
         self._link, self._config, self._on_command = link, config, on_command
+        self._name = f"{socket.gethostname()}-{secrets.token_hex(3)}"
         self._open: dict[str, tuple[Outlet, asyncio.Task[None]]] = {}
 
     def __getitem__(self, space: str) -> Outlet:
         if space not in self._open:
-            outlet = Outlet(space, self._config, partial(self._on_command, space))
+            outlet = Outlet(space, self._config, self._name, partial(self._on_command, space))
             task = asyncio.create_task(outlet.run(self._link), name=f"outlet {space}")
             task.add_done_callback(lambda _: self.ended.set())
             self._open[space] = outlet, task

@@ -57,6 +57,7 @@ class Outputs:
             away * (not self._outlets[space].connected),
             *self.datagrams.troubles.values(),
             self.visits.error,
+            self._outlets[space].conflict,
         ]
         return [text for text in found if text]
 

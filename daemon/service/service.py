@@ -1,10 +1,12 @@
 """Joins the broker, the inference thread, the slow lanes, the outputs and the page."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import aiomqtt
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_THREADS = 32  # inference and each capture hold one for good, and the usual pool has six on two cores
+_THREADS = 32  # a name server or a disk can hold one for long, and the usual pool has six on two cores
 
 
 class Service:
@@ -44,6 +46,11 @@ class Service:
         self._closing = False
         loop = asyncio.get_running_loop()
         loop.set_default_executor(ThreadPoolExecutor(_THREADS))
+
+        def on_loop(*call: Any) -> None:
+            if not self._closing:  # a thread may end its pass after the loop has closed
+                loop.call_soon_threadsafe(*call)
+
         choices, self._tuning, self._crew = Choices(config), Tuning(config), Crew()
         self._outlets = Outlets(self._link, config.outputs, self._on_command)
         self.outputs = Outputs(config, self._outlets, self._tuning)
@@ -51,8 +58,8 @@ class Service:
             config,
             choices.bundle,
             self._tuning.settings,
-            lambda space, reading: loop.call_soon_threadsafe(self._on_reading, space, reading),
-            lambda space, report: loop.call_soon_threadsafe(self._on_report, space, report),
+            partial(on_loop, self._on_reading),
+            partial(on_loop, self._on_report),
         )
         self._surroundings = Surroundings(
             config, self.worker, lambda space, text: self._outlets[space].scene_details(text)
@@ -71,7 +78,7 @@ class Service:
         async with AsyncExitStack() as stack:
             config, worker, parts = self._config, self.worker, []
             for one in config.inputs.udp:
-                await stack.enter_async_context(udp_input(one, worker.inbox.put, worker.refuse))
+                await stack.enter_async_context(udp_input(one, worker.put, worker.refuse))
             if not config.broker.url:
                 own = (
                     lan_broker(config) if config.broker.lan else embedded_broker(config.broker.embedded_port)
@@ -82,11 +89,11 @@ class Service:
                 stack.push_async_callback(self.page.listeners.close)
                 await self.page.listeners.open()
             stack.push_async_callback(self._say_goodbye)
-            stack.callback(worker.stop)
+            gc.freeze()  # or each full collection would go through every library, and hold up a reading
             await first_of(
                 until(),
                 self._link.keep(self._listen, on_message=self._on_message),
-                asyncio.to_thread(worker.run),
+                worker.run(),
                 self._surroundings.run(),
                 self._commands.run(),
                 self._crew.run(),
@@ -122,7 +129,7 @@ class Service:
         )
 
     async def _listen(self, client: aiomqtt.Client) -> None:
-        await subscribe(client, topics := self._config.inputs.router.subscriptions)
+        await subscribe(client, topics := self._config.router.subscriptions)
         if not self.listening.is_set():
             log.info("listening for %s on %s", ", ".join(topics), self._link.address)
         self.listening.set()
@@ -130,7 +137,7 @@ class Service:
 
     def _on_message(self, message: aiomqtt.Message) -> None:
         if not message.retain:  # a retained frame may be days old
-            self.worker.inbox.put(message.topic.value, message.payload)
+            self.worker.put(message.topic.value, message.payload)
 
     def _on_command(self, space: str, name: str, payload: bytes) -> None:
         if not self._closing:

@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 
 Subject = Literal["scene", "place"]
 _RETRY_S = 300
+# Or glibc would keep the 50 MB that loading a model has used and freed.
+_THRIFTY = {"MALLOC_MMAP_THRESHOLD_": "500000", "MALLOC_ARENA_MAX": "1"}
 
 
 class SlowLane:
@@ -42,7 +44,7 @@ class SlowLane:
         while True:
             self._status = f"loading the {self._subject} model"
             try:
-                async with child("daemon.service.lane_process", self._subject) as process:
+                async with child("daemon.service.lane_process", self._subject, **_THRIFTY) as process:
                     process.send(**self._setup or {})
                     self._status = await self._load(process) or await self._serve(process)
             except ChildEndedError as error:

@@ -1,8 +1,8 @@
-"""The inference thread, which owns every space's pipeline."""
+"""Admits spaces, shares them among the inference threads, and passes on what is sent or asked of each."""
 
 import logging
-import time
-from collections import deque
+import os
+import threading
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -10,20 +10,21 @@ from typing import Any, Literal
 
 from daemon.config.schema import Config
 from daemon.record.tape import Tape
-from daemon.service.inbox import Inbox
+from daemon.service.shift import Shift
 from daemon.service.space import Space
+from daemon.tasks import first_of, on_own_thread
 from fusionnet.inference.pipeline import Onlooker, Pipeline
 from fusionnet.inference.reading import Reading
 from fusionnet.inference.settings import PipelineSettings
 from fusionnet.model.bundle import Bundle
 from sensors.alignment.health import DeviceHealth
-from sensors.samples import MILLISECOND_NS, SECOND_NS, Frame
-from sensors.topics import NAME_RULE, is_name
+from sensors.routes import Source
+from sensors.samples import SECOND_NS, Frame
+from sensors.topics import NAME_RULE, input_topic, is_name
 
 log = logging.getLogger(__name__)
 
-_REPORT_NS = SECOND_NS
-_CLOCK_STEP_NS = 20 * MILLISECOND_NS
+_MOST_THREADS = 4  # a third of the work needs Python's one lock, so more would only wait
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Report:
 
 
 class Worker:
-    """The callbacks are called on the worker's thread, and its methods from any."""
+    """The callbacks are called on the inference threads, and its methods from any."""
 
     def __init__(
         self,
@@ -46,43 +47,38 @@ class Worker:
         on_reading: Callable[[str, Reading], object],
         on_report: Callable[[str, Report], object],
     ) -> None:
-        self.inbox = Inbox(config.inputs.router)
         self._config, self._bundle_of, self._settings_of = config, bundle_of, settings_of
         self._on_reading, self._on_report = on_reading, on_report
-        self._spaces: dict[str, Space] = {}
-        self._errands: deque[tuple[str, Callable[[Space], None]]] = deque()
-        self._epoch_ns = time.time_ns() - time.monotonic_ns()
+        self._router = config.router
+        self._shifts = [
+            Shift(self._open, self._report) for _ in range(min(os.cpu_count() or 1, _MOST_THREADS))
+        ]
+        self._places: dict[str, tuple[Shift, int]] = {}  # with how many spaces came to that thread before
+        self._admitting = threading.Lock()
         self._refused = 0
         self._refusal: str | None = None
-        self._stopping = False
-        for space in config.spaces.announce:
-            self._open(space, time.monotonic_ns())
+        self._is_full = False
+        for space in config.spaces.announced:
+            self._ask(space, lambda _: None)
 
-    def run(self) -> None:
-        report_ns = time.monotonic_ns()
-        while not self._stopping:
-            dues_ns = (space.pipeline.due_ns for space in self._spaces.values())
-            inputs, now_ns = self.inbox.take(min([report_ns, *dues_ns]))
-            for one in inputs:
-                if space := self._open(one.source.space, one.t_ns):
-                    space.receive(one)
-            for space in self._spaces.values():
-                space.advance(now_ns)
-            while self._errands:
-                name, errand = self._errands.popleft()
-                if space := self._open(name, now_ns):
-                    errand(space)
-            if now_ns >= report_ns:
-                self._follow_wall_clock()
-                self._report(now_ns)
-                report_ns = now_ns + _REPORT_NS
+    async def run(self) -> None:
+        """Until it is cancelled."""
+        try:
+            await first_of(*(on_own_thread(shift.run) for shift in self._shifts))
+        finally:
+            for shift in self._shifts:
+                shift.stop()
 
-    def stop(self) -> None:
-        self._stopping = True
-        self.inbox.wake()
+    def put(self, topic: str, payload: bytes) -> None:
+        if source := self._router.source(topic, payload):
+            self._put(topic, source, payload)
+
+    def put_own(self, source: Source, payload: bytes) -> None:
+        """From a sensor that the daemon reads itself, in a format that no mapping may alter."""
+        self._put(input_topic(source.space, source.kind, source.device), source, payload)
 
     def refuse(self, reason: str) -> None:
-        """Counts a message that belongs to no space."""
+        """Counts a message that no space takes."""
         if not self._refused:
             log.warning("%s", reason)
         self._refused, self._refusal = self._refused + 1, reason
@@ -108,47 +104,66 @@ class Worker:
     def tape(self, space: str, tape: Tape, on: bool) -> None:
         self._ask(space, lambda own: own.tape(tape, on))
 
+    def _put(self, topic: str, source: Source, payload: bytes) -> None:
+        if place := self._places.get(source.space) or self._admit(source.space):
+            if self._has_room(*place):
+                place[0].inbox.put(topic, source, payload)
+            else:
+                self._refused += 1
+
     def _ask(self, space: str, errand: Callable[[Space], None]) -> None:
-        self._errands.append((space, errand))
-        self.inbox.wake()
+        if place := self._places.get(space) or self._admit(space):
+            place[0].ask(space, errand)
 
-    def _open(self, space: str, now_ns: int) -> Space | None:
-        if space in self._spaces:
-            return self._spaces[space]
-        limit = self._config.spaces.max_spaces
-        if not is_name(space):
-            refusal = f"{space!r:.70} cannot name a space, which takes {NAME_RULE}"
-        elif len(self._spaces) >= limit:
-            refusal = f"space {space!r} is one more than the limit of {limit}; raise spaces.max_spaces"
-        else:
-            pipeline = Pipeline(self._bundle_of(space), self._settings_of(space), now_ns, self._epoch_ns)
-            self._spaces[space] = Space(pipeline, now_ns, partial(self._on_reading, space))
-            return self._spaces[space]
-        self.refuse(refusal)
-        return None
+    def _admit(self, space: str) -> tuple[Shift, int] | None:
+        spaces = self._config.spaces
+        with self._admitting:
+            if not is_name(space):
+                self.refuse(f"{space!r:.70} cannot name a space, which takes {NAME_RULE}")
+            elif spaces.only and space not in spaces.only:
+                self.refuse(f"this daemon does not serve the space {space!r}; add it to spaces.only")
+            elif space not in self._places and len(self._places) >= (limit := spaces.max_spaces):
+                self.refuse(f"space {space!r} is one more than the limit of {limit}; raise spaces.max_spaces")
+            elif space not in self._places:
+                shift = min(self._shifts, key=lambda one: one.size)
+                self._places[space], shift.size = (shift, shift.size), shift.size + 1
+            return self._places.get(space)
 
-    def _follow_wall_clock(self) -> None:
-        """Only a real step moves the epoch, or the noise of reading two clocks would get into every time."""
-        before_ns, unix_ns, after_ns = time.monotonic_ns(), time.time_ns(), time.monotonic_ns()
-        if not before_ns - _CLOCK_STEP_NS < unix_ns - self._epoch_ns < after_ns + _CLOCK_STEP_NS:
-            self._epoch_ns = unix_ns - before_ns
-            for space in self._spaces.values():
-                space.set_epoch(self._epoch_ns)
+    @staticmethod
+    def _has_room(shift: Shift, rank: int) -> bool:
+        """The spaces that came first keep their places."""
+        return (limit := shift.capacity.limit) is None or rank < limit
 
-    def _report(self, now_ns: int) -> None:
-        daemon = {"refused": self._refused, "overflow": self.inbox.overflow, "last_error": self._refusal}
-        for space, pipeline in ((name, own.pipeline) for name, own in self._spaces.items()):
-            bundle, devices = pipeline.bundle, pipeline.health(now_ns)
-            health = {
-                "t": round((now_ns + self._epoch_ns) / SECOND_NS, 3),
-                "devices": {name: asdict(device) for name, device in devices.items()},
-                "refused": asdict(pipeline.refused),
-                "model": {
-                    "name": bundle.folder.name,
-                    "digest": bundle.identity.digest,
-                    "states": bundle.states,
-                    "unfamiliar": pipeline.unfamiliar(now_ns),
-                },
-                "daemon": daemon,
-            }
-            self._on_report(space, Report(health, devices, pipeline.frames(now_ns)))
+    def _open(self, space: str, now_ns: int, epoch_ns: int) -> Space:
+        pipeline = Pipeline(self._bundle_of(space), self._settings_of(space), now_ns, epoch_ns)
+        return Space(pipeline, now_ns, partial(self._on_reading, space))
+
+    def _report(self, name: str, space: Space, now_ns: int) -> None:
+        pipeline, limits = space.pipeline, [shift.capacity.limit for shift in self._shifts]
+        bundle, devices, refused = pipeline.bundle, pipeline.health(now_ns), asdict(pipeline.refused)
+        served = sum(limit or shift.size for limit, shift in zip(limits, self._shifts, strict=True))
+        full = f"this computer can keep up with only {served} of its {len(self._places)} spaces"
+        if not self._has_room(*self._places[name]):
+            refused["last_error"] = f"{full}, so this one's input is refused until there is room"
+            if not self._is_full:
+                log.warning("%s; send fewer or smaller pictures, or give some to another daemon", full)
+            self._is_full = True
+        health = {
+            "t": round((now_ns + pipeline.epoch_ns) / SECOND_NS, 3),
+            "devices": {name: asdict(device) for name, device in devices.items()},
+            "refused": refused,
+            "model": {
+                "name": bundle.folder.name,
+                "digest": bundle.identity.digest,
+                "states": bundle.states,
+                "unfamiliar": pipeline.unfamiliar(now_ns),
+                "provider": bundle.cnn.provider,
+            },
+            "daemon": {
+                "refused": self._refused,
+                "overflow": sum(shift.inbox.overflow for shift in self._shifts),
+                "last_error": self._refusal,
+                "space_limit": served if any(limits) else None,
+            },
+        }
+        self._on_report(name, Report(health, devices, pipeline.frames(now_ns)))

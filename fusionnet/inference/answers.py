@@ -1,11 +1,11 @@
 """From the sensors' impressions to a state: one of the four, or one that was taught."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
-from fusionnet.inference.senses import Impression
-from fusionnet.inference.settings import PipelineSettings
+from fusionnet.inference.senses import Impression, Output
 from fusionnet.inference.steady import Steady, SteadyState
 from fusionnet.model.bundle import Bundle
 from fusionnet.model.graph import softmax
@@ -33,20 +33,33 @@ class Answer:
         return self.probabilities[self.state] if self.has_evidence else 0.0
 
 
-def follow_network(
-    steady: SteadyState, bundle: Bundle, settings: PipelineSettings, found: Found, t_ns: int
-) -> None:
-    embeddings, present, sound_alone = (np.zeros(shape, np.float32) for shape in bundle.fusion.input_shapes)
-    for kind, each in found.items():
-        if telling := [one.output for one in each if one.output]:
-            # Among devices of one kind, the livelier evidence wins.
-            embeddings[0, KINDS.index(kind)] = max(telling, key=lambda output: output.liveliness).embedding
-            present[0, KINDS.index(kind)] = 1
-    if present.any():
-        sound_alone[:] = settings.sound_alone
-        steady.update(softmax(bundle.fusion(embeddings, present, sound_alone)[0][0]), t_ns)
-    else:
-        steady.reset()
+class Fusion:
+    """Runs the fusion layers again only when a branch has stepped."""
+
+    def __init__(self, sound_alone: bool) -> None:
+        self._sound_alone = np.full((1, 1), sound_alone, np.float32)
+        self._last: tuple[Bundle, dict[Kind, Output], np.ndarray] | None = None
+
+    def follow(self, steady: SteadyState, bundle: Bundle, found: Found, t_ns: int) -> None:
+        # Among devices of one kind, the livelier evidence wins.
+        outputs = {
+            kind: max(telling, key=attrgetter("liveliness"))
+            for kind, each in found.items()
+            if (telling := [one.output for one in each if one.output])
+        }
+        if not outputs:
+            steady.reset()
+            return
+        last = self._last
+        if not last or last[0] is not bundle or any(last[1].get(k) is not outputs.get(k) for k in KINDS):
+            last = self._last = bundle, outputs, self._probabilities(bundle, outputs)
+        steady.update(last[2], t_ns)
+
+    def _probabilities(self, bundle: Bundle, outputs: dict[Kind, Output]) -> np.ndarray:
+        embeddings, present = (np.zeros(shape, np.float32) for shape in bundle.fusion.input_shapes[:2])
+        for kind, output in outputs.items():
+            embeddings[0, KINDS.index(kind)], present[0, KINDS.index(kind)] = output.embedding, 1
+        return softmax(bundle.fusion(embeddings, present, self._sound_alone)[0][0])
 
 
 def follow_lesson(steady: Steady, bundle: Bundle, found: Found, t_ns: int) -> None:

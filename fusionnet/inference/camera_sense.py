@@ -1,6 +1,7 @@
 """Runs one camera's frames through the CNN and the camera's branch."""
 
 import math
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -17,7 +18,7 @@ from sensors.payloads.envelope import PayloadError
 from sensors.payloads.jpeg import decode_frame
 from sensors.preprocessing.blocks import Metronome
 from sensors.preprocessing.camera import squared
-from sensors.preprocessing.condition import Sameness, picture_condition
+from sensors.preprocessing.condition import Condition, Sameness, picture_condition
 from sensors.preprocessing.regions import Regions
 from sensors.samples import SECOND_NS, Frame, Timed
 
@@ -29,7 +30,7 @@ _GLIDE_S = 0.15  # the CNN runs ten times a second, and what an artist maps to l
 
 class CameraSense(Sense):
     kind = "camera"
-    DERIVED = ("_regions", "_haste", "frame")
+    DERIVED = ("_regions", "_haste", "_may_skip", "_decoded", "frame")
 
     def __init__(
         self,
@@ -38,10 +39,12 @@ class CameraSense(Sense):
         listeners: Listeners | None,
         regions: Regions,
         engaged_after_s: float,
+        may_skip: bool,
     ) -> None:
         super().__init__(bundle, stream, listeners)
         self._sight = Sight(bundle.cnn, bundle.settings.camera)  # the empty room outlasts a restart
-        self._regions = regions
+        self._regions, self._may_skip = regions, may_skip
+        self._decoded: tuple[Frame, np.ndarray, Condition] | None = None
         # The branch knows one length of stay. For a shorter one, its time runs faster.
         self._haste = max(STAY_S / engaged_after_s, 1)
         self._looked_ns = self._glided_ns = 0
@@ -54,6 +57,14 @@ class CameraSense(Sense):
         self._centre: np.ndarray | None = None
         self._position: np.ndarray | None = None
         self.frame: Frame | None = None  # the newest one that was looked at
+
+    def prepare(self, timed: Timed) -> None:
+        assert isinstance(timed.sample, Frame)
+        if self._metronome.is_due(timed.captured_ns):
+            with suppress(PayloadError):
+                picture, condition = self._decode(timed.sample)
+                if condition == "ok":
+                    self._sight.prepare(picture, *self._terms(timed.captured_ns))
 
     def consume(self, samples: list[Timed]) -> None:
         for timed in samples:
@@ -76,14 +87,13 @@ class CameraSense(Sense):
 
     def _take(self, frame: Frame, captured_ns: int, steps: int) -> None:
         """A picture that shows nothing is no evidence of an empty room, and must not be learned as one."""
-        size = self._bundle.settings.camera.size_px
         try:
-            picture = self._regions.blanked(squared(decode_frame(frame, size), size))
+            picture, condition = self._decode(frame)
         except PayloadError as error:
             self._stream.reject(error)
             self._stream.condition = "ok"
         else:
-            self._stream.condition, person = picture_condition(picture), None
+            self._stream.condition, person = condition, None
             if self._stream.condition == "ok":
                 person = self._look(picture, captured_ns, steps)
                 self.frame, self._looked_ns = frame, captured_ns
@@ -97,9 +107,20 @@ class CameraSense(Sense):
         if self._output and captured_ns - self._looked_ns > _HOLD_NS:
             self.restart()
 
+    def _decode(self, frame: Frame) -> tuple[np.ndarray, Condition]:
+        if not self._decoded or self._decoded[0] is not frame:
+            size = self._bundle.settings.camera.size_px
+            picture = self._regions.blanked(squared(decode_frame(frame, size), size))
+            self._decoded = frame, picture, picture_condition(picture)
+        return self._decoded[1:]
+
+    def _terms(self, captured_ns: int) -> tuple[float, bool]:
+        """The time since the last look, and whether to skip work. A lesson may turn on a small gesture."""
+        return (captured_ns - self._looked_ns) / SECOND_NS, self._may_skip and not self._listener
+
     def _look(self, picture: np.ndarray, captured_ns: int, steps: int) -> np.ndarray:
         """Returns the person map."""
-        maps = self._sight.look(picture, (captured_ns - self._looked_ns) / SECOND_NS)
+        maps = self._sight.look(picture, *self._terms(captured_ns))
         maps *= self._regions.watched(maps.shape[-1])
         whole_steps, self._owed_steps = divmod(self._owed_steps + steps * self._haste, 1)
         for _ in range(int(whole_steps)):

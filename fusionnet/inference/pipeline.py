@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from fusionnet.inference.answers import Answer, Found, follow_lesson, follow_network
+from fusionnet.inference.answers import Answer, Found, Fusion, follow_lesson
 from fusionnet.inference.camera_sense import CameraSense
 from fusionnet.inference.pacing import Pacing
 from fusionnet.inference.reading import Reading
@@ -83,6 +83,7 @@ class Pipeline:
         self._devices: dict[tuple[str, str], _Device] = {}
         self._pacing = Pacing(start_ns, settings.streams.buffer_ns)
         self._steady = SteadyState(settings.steady_s, settings.engaged_after_s)
+        self._fusion = Fusion(settings.sound_alone)
         self._taught = Steady(settings.steady_s)
         self._spotter: str | None = None  # the camera that gives the position
         self._answer: Answer | None = None
@@ -90,9 +91,12 @@ class Pipeline:
 
     @property
     def due_ns(self) -> int:
-        """When `advance` next has something to do."""
-        dues = (device.stream.buffer.due_ns for device in self._devices.values())
-        return min([self._pacing.timer_ns, *(due for due in dues if due is not None)])
+        """When a reading may next fall due. Sound and motion wait for one, and are then taken in together."""
+        due_ns = self._pacing.timer_ns
+        for (kind, _), device in self._devices.items():
+            if kind == "camera" and (frame_ns := device.stream.buffer.due_ns) is not None:
+                due_ns = min(due_ns, frame_ns)
+        return due_ns
 
     def receive(
         self, kind: str, name: str, payload: bytes, arrival_ns: int, lost: int = 0, form: Format = NATIVE
@@ -125,6 +129,12 @@ class Pipeline:
                     self._read(self._pacing.timer_moment_ns("camera" in live, bool(live)), due_ns)
                 )
         return readings
+
+    def prepare(self) -> None:
+        """Uses a frame's wait for stragglers to do its heavy work. It changes no reading."""
+        for device in self._devices.values():
+            if isinstance(device.sense, CameraSense) and (waiting := device.stream.buffer.only):
+                device.sense.prepare(waiting)
 
     def frames(self, now_ns: int) -> dict[str, Frame]:
         """A recent one from each live camera, for the slow lanes."""
@@ -216,29 +226,31 @@ class Pipeline:
     def _sense(self, name: str, stream: Stream) -> Sense:
         given, settings = (self.bundle, stream, self._listeners), self.settings
         if stream.kind == "camera":
-            return CameraSense(*given, settings.regions(name), settings.engaged_after_s)
+            return CameraSense(
+                *given, settings.regions(name), settings.engaged_after_s, settings.skip_unchanged
+            )
         return (MicSense if stream.kind == "mic" else ImuSense)(*given)
 
     def _live(self, now_ns: int) -> dict[tuple[str, str], _Device]:
         return {key: device for key, device in self._devices.items() if device.stream.is_live(now_ns)}
 
     def _release(self, now_ns: int) -> list[int]:
-        """Feeds each branch the samples whose wait is over, and returns the times of the frames."""
+        """Feeds each camera the frames whose wait is over, and returns their times."""
         frame_times_ns = []
-        for device in self._devices.values():
-            samples = device.stream.buffer.release(now_ns)
-            device.consume(samples)
-            if device.stream.kind == "camera":
+        for (kind, _), device in self._devices.items():
+            if kind == "camera":
+                device.consume(samples := device.stream.buffer.release(now_ns))
                 frame_times_ns += [timed.captured_ns for timed in samples]
         return sorted(frame_times_ns)
 
     def _read(self, t_ns: int, now_ns: int) -> Reading:
         found: Found = {}
         positions: dict[str | None, np.ndarray] = {}
-        for (_, name), device in self._live(now_ns).items():
-            if device.stream.kind != "camera":  # a frame taken early would lose its own reading
-                device.consume(device.stream.buffer.release_through(t_ns))
-            if impression := device.sense.at(t_ns):
+        for (kind, name), device in self._devices.items():
+            if kind != "camera":  # a frame taken early would lose its own reading
+                buffer = device.stream.buffer
+                device.consume(buffer.release(now_ns) + buffer.release_through(t_ns))
+            if device.stream.is_live(now_ns) and (impression := device.sense.at(t_ns)):
                 found.setdefault(device.stream.kind, []).append(impression)
                 if impression.position is not None:
                     positions[name] = impression.position
@@ -270,7 +282,7 @@ class Pipeline:
 
     def _decide(self, found: Found, t_ns: int, now_ns: int) -> Answer:
         """The four states are always followed, since presence and dwell come from them."""
-        follow_network(self._steady, self.bundle, self.settings, found, t_ns)
+        self._fusion.follow(self._steady, self.bundle, found, t_ns)
         follow_lesson(self._taught, self.bundle, found, t_ns)
         answer = Answer.of(self._taught if self.bundle.lesson else self._steady, self.bundle.states)
         if answer.has_evidence or now_ns >= self._held_until_ns or not self._answer:

@@ -69,6 +69,8 @@ class _View:
     belief: np.ndarray  # (grid, grid): that a visitor has been there for a moment
 
     def contrast(self, seen: Glimpse) -> np.ndarray:
+        if self.figures.person.max() <= _PERSON:
+            return self.usual.contrast(seen)
         usual, figures = self.usual.contrast(seen), self.figures.contrast(seen)
         # A figure matches to the pixel, which a person who returns to the same chair does not.
         is_figure = (figures[0] < usual[0]) & (figures[1] > _PERSON) & (figures[2] < _SAME_DETAIL)
@@ -98,14 +100,18 @@ class EmptyRoom:
         self._usual_misfit = 0.0
         self._lost = False
 
-    def see(self, seen: Glimpse, elapsed_s: float) -> np.ndarray:
-        """The three planes of `Glimpse.contrast`, and how much each cell's detail has lately stirred."""
-        self._follow_camera(seen, elapsed_s)
-        stir = unlikeness(seen.texture, self._recent)
-        self._recent += min(elapsed_s / _RECENT_S, 1) * (seen.texture - self._recent)
-        planes = self._view.contrast(seen)
-        self._learn(seen, visitor_map(seen.person, planes[0]), planes[1], stir, elapsed_s)
-        return np.concatenate([planes, [stir]])
+    def see(self, seen: Glimpse, elapsed_s: float, unseen_s: float = 0) -> tuple[np.ndarray, np.ndarray]:
+        """The three planes of `Glimpse.contrast`, and the stir. `unseen_s` is what only `stir` saw."""
+        self._follow_camera(seen, elapsed_s + unseen_s)
+        stir, planes = self.stir(seen.texture, elapsed_s), self._view.contrast(seen)
+        self._learn(seen, visitor_map(seen.person, planes[0]), planes[1], stir, elapsed_s + unseen_s)
+        return planes, stir
+
+    def stir(self, texture: np.ndarray, elapsed_s: float) -> np.ndarray:
+        """How much each cell's detail has lately changed."""
+        stir = unlikeness(texture, self._recent)
+        self._recent += min(elapsed_s / _RECENT_S, 1) * (texture - self._recent)
+        return stir
 
     def _learn(
         self, seen: Glimpse, visitor: np.ndarray, in_room: np.ndarray, stir: np.ndarray, elapsed_s: float
@@ -123,7 +129,8 @@ class EmptyRoom:
         now, before = (cv2.blur(person, (5, 7)) for person in (seen.person, view.usual.person))
         vacated = (now < before / 2) & (_around(view.usual.person, 1) > _PERSON / 2)
         view.usual.absorb(seen, np.where(vacated, min(elapsed_s / _UNCOVER_S, 1), share).astype(np.float32))
-        view.figures.absorb(seen, share * (view.usual.person > _PERSON) * (seen.person > _PERSON))
+        if (is_figure := (view.usual.person > _PERSON) & (seen.person > _PERSON)).any():
+            view.figures.absorb(seen, share * is_figure)
 
     def _follow_camera(self, seen: Glimpse, elapsed_s: float) -> None:
         clear = 1 - _around(np.maximum(seen.person, self._view.usual.person), 1)

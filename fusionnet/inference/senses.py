@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -101,7 +102,8 @@ class Sense(ABC):
             peak = max(peak, history[0].level)
         if not history or history[0].t_ns > t_ns:
             return None
-        return replace(history[0], level=peak) if peak > history[0].level else history[0]
+        now = history[0]
+        return Impression(now.t_ns, now.output, peak, now.position, now.verdict) if peak > now.level else now
 
     def _step(self, features: np.ndarray) -> np.ndarray:
         """Advances the branch, and returns its logits (parts, states)."""
@@ -119,8 +121,8 @@ class Sense(ABC):
 
     def _follow(
         self,
-        times_ns: np.ndarray,
-        levels: np.ndarray,
+        times_ns: list[int],
+        levels: list[float],
         steps: dict[int, tuple[np.ndarray, np.ndarray]],
         rate_hz: float,
     ) -> None:
@@ -129,13 +131,11 @@ class Sense(ABC):
         Each step is the branch's input, and the detail for a lesson.
         """
         release = math.exp(-1 / (rate_hz * _RELEASE_S))
-        for index, (t_ns, level) in enumerate(
-            zip(times_ns.tolist(), levels.clip(0, 1).tolist(), strict=True)
-        ):
+        for index, (t_ns, level) in enumerate(zip(times_ns, levels, strict=True)):
             if index in steps:
                 self._step(steps[index][0])
                 self._listen(t_ns, *steps[index])
-            self._level = max(level, self._level * release)
+            self._level = max(min(level, 1.0), self._level * release)
             if self._output:
                 output = self._output if self._stream.condition == "ok" else None
                 self._impressions.append(Impression(t_ns, output, self._level, None, self._verdict))
@@ -163,18 +163,25 @@ class MicSense(Sense):
         sound = self._bundle.settings.sound
         for timed in samples:
             assert isinstance(timed.sample, Sound)
-            self._flat_ns = 0 if np.ptp(timed.sample.samples) else self._flat_ns + timed.sample.duration_ns
+            heard = timed.sample.samples
+            is_flat = heard[0] == heard[-1] and not np.ptp(heard)
+            self._flat_ns = self._flat_ns + timed.sample.duration_ns if is_flat else 0
             self._stream.condition = "silent" if self._flat_ns >= self._SILENT_NS else "ok"
             hops = self._mel.push(timed.sample, timed.captured_ns)
-            if self.onlooker:
-                self.onlooker(Glance(hops.mel[:, : sound.mel_bins]))
-            blocks, ends = self._blocks.push(hops.mel)
-            steps = {
-                end: (self._contrast.step(block[:, : sound.mel_bins]), block[:, sound.mel_bins :])
-                for end, block in zip(ends, blocks, strict=True)
-            }
-            levels = 1 + 20 * np.log10(hops.rms + 1e-9) / self._RANGE_DB
+            steps = self._steps(len(hops.rms)) if self._mel.waiting >= self._blocks.lacking else {}
+            levels = [1 + 20 * math.log10(rms + 1e-9) / self._RANGE_DB for rms in hops.rms]
             self._follow(hops.times_ns, levels, steps, sound.rate_hz / sound.hop_samples)
+
+    def _steps(self, new_hops: int) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+        """By the place among the newest hops at which each ends."""
+        mel, bins = self._mel.take(), self._bundle.settings.sound.mel_bins
+        if self.onlooker:
+            self.onlooker(Glance(mel[:, :bins]))
+        blocks, ends = self._blocks.push(mel)
+        return {
+            end - len(mel) + new_hops: (self._contrast.step(block[:, :bins]), block[:, bins:])
+            for end, block in zip(ends, blocks, strict=True)
+        }
 
 
 class ImuSense(Sense):
@@ -200,10 +207,10 @@ class ImuSense(Sense):
         self._stream.condition = "wrong-units" if self._units.is_wrong(axes) else "ok"
         if self.onlooker:
             self.onlooker(Glance(axes))
-        accel_mps2 = axes[:, :3]
-        before = accel_mps2[:1] if self._last_mps2 is None else self._last_mps2
-        jerk_mps3 = np.linalg.norm(np.diff(accel_mps2, axis=0, prepend=before), axis=1) * rate_hz
-        self._last_mps2 = accel_mps2[-1:]
+        accel_mps2 = axes[:, :3].tolist()
+        before = accel_mps2[:1] if self._last_mps2 is None else self._last_mps2.tolist()
+        levels = [math.dist(*pair) * rate_hz / self._FULL_JERK_MPS3 for pair in pairwise(before + accel_mps2)]
+        self._last_mps2 = axes[-1:, :3]
         blocks, ends = self._blocks.push(clean.values)
         steps = {end: (block, block * spread + centre) for end, block in zip(ends, blocks, strict=True)}
-        self._follow(clean.times_ns, jerk_mps3 / self._FULL_JERK_MPS3, steps, rate_hz)
+        self._follow(clean.times_ns.tolist(), levels, steps, rate_hz)

@@ -19,6 +19,7 @@ class PipelineSettings:
     steady_s: float = 0.4
     engaged_after_s: float = STAY_S
     sound_alone: bool = False  # whether sound may leave Idle while a camera sees nobody
+    skip_unchanged: bool = True
     max_devices: int = 16
     ignore: tuple[Region, ...] = ()
     watch: tuple[Region, ...] = ()

@@ -82,7 +82,7 @@ class SteadyState(Steady):
         """Counts a stay as Exploratory until it has lasted `engaged_after_s`."""
         if self._stay_ns and t_ns - self._stay_ns[1] > _LAPSE_NS:
             self._stay_ns = None
-        if probabilities[State.Engaged :].sum() > 0.5:
+        if probabilities[State.Engaged] + probabilities[State.Active] > 0.5:
             self._stay_ns = (self._stay_ns[0] if self._stay_ns else t_ns, t_ns)
         if (t_ns - self._stay_ns[0] if self._stay_ns else 0) >= self._longer_ns:
             return probabilities

@@ -15,6 +15,7 @@ from fusionnet.errors import BundleError
 from fusionnet.lessons.about import About
 from fusionnet.lessons.lesson import Lesson
 from fusionnet.model.graph import Graph
+from fusionnet.model.providers import accelerated
 from fusionnet.states import STATES
 from sensors.preprocessing.settings import Preprocessing
 from sensors.samples import KINDS, Kind
@@ -108,7 +109,7 @@ class Bundle:
             if beside and beside.identity.network == self.identity.network:
                 self.cnn, self.fusion, self.branches = beside.cnn, beside.fusion, beside.branches
             else:
-                self.cnn, self.fusion = Graph(folder / "cnn.onnx"), Graph(folder / "fusion.onnx")
+                self.cnn, self.fusion = accelerated(folder / "cnn.onnx"), Graph(folder / "fusion.onnx")
                 self.branches = {kind: Graph(folder / f"{kind}.onnx") for kind in KINDS}
             self.lesson = Lesson(about, folder, self.settings) if (about := self.manifest.lesson) else None
             self.states = about.states if about else STATES

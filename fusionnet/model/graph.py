@@ -1,9 +1,13 @@
 """Runs an ONNX graph, and reads its logits."""
 
+import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
+
+CPU = "CPU"
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -20,15 +24,24 @@ def one_thread() -> onnxruntime.SessionOptions:
 
 
 class Graph:
-    def __init__(self, source: Path | bytes, options: onnxruntime.SessionOptions | None = None) -> None:
+    def __init__(
+        self, source: Path | bytes, options: onnxruntime.SessionOptions | None = None, provider: str = CPU
+    ) -> None:
+        providers = [f"{name}ExecutionProvider" for name in dict.fromkeys([provider, CPU])]
+        # Its own fallback would print to standard output, among the readings.
         self._session = onnxruntime.InferenceSession(
-            source, options or one_thread(), ["CPUExecutionProvider"]
+            source, options or one_thread(), providers, enable_fallback=0
         )
+        self.provider: str = self._session.get_providers()[0].removesuffix("ExecutionProvider")
+        self._turn = (
+            nullcontext() if self.provider == CPU else threading.Lock()
+        )  # some take one run at a time
         self._names = [entry.name for entry in self._session.get_inputs()]
         self.input_shapes: list[tuple[int, ...]] = [
             tuple(entry.shape) for entry in self._session.get_inputs()
         ]
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        outputs: list[np.ndarray] = self._session.run(None, dict(zip(self._names, inputs, strict=True)))
+        with self._turn:
+            outputs: list[np.ndarray] = self._session.run(None, dict(zip(self._names, inputs, strict=True)))
         return outputs

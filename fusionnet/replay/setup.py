@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -27,11 +27,14 @@ class Setup:
     @classmethod
     def of(cls, start: Start) -> "Setup":
         try:
-            return _SETUP.validate_python(start.setup)
+            setup = _SETUP.validate_python(start.setup)
         except ValidationError as error:
             raise FileError(
                 "the recording holds settings that this version cannot read; upgrade DeepFusionNet"
             ) from error
+        if setup.model and "skip_unchanged" not in start.setup["settings"]:  # its daemon skipped nothing
+            return replace(setup, settings=replace(setup.settings, skip_unchanged=False))
+        return setup
 
     def start(self, t_ns: int, snapshot: bytes = b"") -> Start:
         return Start(t_ns, _SETUP.dump_python(self, mode="json"), snapshot)

@@ -111,7 +111,8 @@ def compose_sound(
         muted |= muted[:, State.Exploratory :].any(1, keepdims=True)
     heard = Sound((np.round(mix.clip(-1, 1) * 32768) / 32768).astype(np.float32), _RATE_HZ)
 
-    mel = MelStream(settings.sound, filterbank).push(heard, 0).mel
+    (stream := MelStream(settings.sound, filterbank)).push(heard, 0)
+    mel = stream.take()
     contrast = Contrast(settings.steps_per_s)
     blocks = Blocks(settings.hops_per_step, settings.sound.mel_bins).push(mel)[0][:steps]
     return np.array([contrast.step(block) for block in blocks], np.float16), allowed[:, None]

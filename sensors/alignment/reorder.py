@@ -34,6 +34,11 @@ class ReorderBuffer:
     def due_ns(self) -> int | None:
         return self._deadlines[0][0] if self._deadlines else None
 
+    @property
+    def only(self) -> Timed | None:
+        """The sample that is waiting, if there is just one."""
+        return self._held[0][2] if len(self._held) == 1 else None
+
     def add(self, samples: list[Timed], arrival_ns: int) -> None:
         times = [timed.captured_ns for timed in samples]
         self._measure(min(times), max(times), arrival_ns)

@@ -64,13 +64,16 @@ def read_sample(fields: object, scales: Sequence[float] = NATIVE.scales()) -> Mo
 
 
 def motion(values: Iterable[object], scales: Sequence[float] = NATIVE.scales()) -> Motion:
-    axes = tuple(number(value, axis) * scale for axis, value, scale in zip(AXES, values, scales, strict=True))
-    for axis, value, limit in zip(AXES, axes, LIMITS, strict=True):
-        if abs(value) > limit:
+    axes = []
+    for axis, given, scale, limit in zip(AXES, values, scales, LIMITS, strict=True):
+        value = (given if type(given) is float else number(given, axis)) * scale
+        if not -limit <= value <= limit:
+            number(given, axis)
             raise PayloadError(
                 f'"{axis}" is {value:g}, past {limit:g}; use m/s² and rad/s, or name the units'
             )
-    return Motion(axes)
+        axes.append(value)
+    return Motion(tuple(axes))
 
 
 def number(value: object, name: str) -> float:

@@ -5,6 +5,7 @@ import re
 import struct
 import wave
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -89,13 +90,14 @@ def _read_wav(data: bytes) -> tuple[PcmFormat, bytes]:
         name, length = struct.unpack_from("<4sI", data, at)
         body = data[at + 8 : at + 8 + length]
         if name == b"fmt " and len(body) >= 16:
-            layout = _read_format(body)
+            layout = _read_format(body[:26])
         elif name == b"data" and layout:
             return layout, body if length else data[at + 8 :]  # a stream cannot know its length
         at += 8 + length + length % 2
     raise PayloadError("the WAV header is cut short or damaged")
 
 
+@lru_cache(64)
 def _read_format(body: bytes) -> PcmFormat:
     codec, channels, rate_hz, _, _, bits = struct.unpack_from("<HHIIHH", body)
     if codec == _EXTENSIBLE:

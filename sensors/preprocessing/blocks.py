@@ -12,6 +12,11 @@ class Blocks:
         self._rows = rows
         self._pending = np.empty((0, columns), np.float32)
 
+    @property
+    def lacking(self) -> int:
+        """How many more rows would finish a block."""
+        return self._rows - len(self._pending)
+
     def push(self, rows: np.ndarray) -> tuple[np.ndarray, range]:
         """The finished blocks (blocks, rows, columns), and the index in `rows` at which each ends."""
         ends = range(self._rows - len(self._pending) - 1, len(rows), self._rows)
@@ -29,6 +34,9 @@ class Metronome:
     def __init__(self, steps_per_s: int) -> None:
         self._step_ns = SECOND_NS // steps_per_s
         self._due_ns: int | None = None
+
+    def is_due(self, captured_ns: int) -> bool:
+        return self._due_ns is None or captured_ns >= self._due_ns
 
     def steps(self, captured_ns: int) -> int:
         """How many steps this frame stands for: 0 if it comes too soon after the last."""

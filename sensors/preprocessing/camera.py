@@ -4,8 +4,10 @@ import cv2
 import numpy as np
 
 from sensors.preprocessing.settings import CameraSettings
+from sensors.preprocessing.texture import CELL_PX, changed_cells
 
 DARKEST_MEAN = 12  # of 255; brightening a darker picture any further would only amplify noise
+_MOVED_LEVELS, _MARGIN_PX, _LEAST_SEARCH_PX = 3, 8, 48
 _BRIGHTEST = 4.0  # deviations; a lamp in a dark room would otherwise swamp the CNN
 
 
@@ -54,10 +56,28 @@ class Flow:
         self._search.setFinestScale(0)
         self._previous: np.ndarray | None = None
 
-    def step(self, grey: np.ndarray, elapsed_s: float) -> tuple[np.ndarray, np.ndarray]:
-        """Velocity (side, side, 2) in pictures a second, and how much each pixel changed (side, side)."""
+    def step(
+        self, grey: np.ndarray, elapsed_s: float, may_skip: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Velocity (side, side, 2) in pictures a second, and how much each pixel changed (side, side).
+
+        With `may_skip`, only the part around what has changed is searched.
+        """
         side = len(grey)
         previous, self._previous = grey if self._previous is None else self._previous, grey
-        # Searching backwards puts each vector where the thing is now, beside the person map.
-        velocity = self._search.calc(grey, previous, None) * np.float32(-1 / (side * elapsed_s))  # type: ignore[call-overload]
+        velocity = np.zeros((side, side, 2), np.float32)
+        if part := _around_change(grey, previous) if may_skip else np.s_[:, :]:
+            # Searching backwards puts each vector where the thing is now, beside the person map.
+            found = self._search.calc(grey[part].copy(), previous[part].copy(), None)  # type: ignore[call-overload]
+            velocity[part] = found * np.float32(-1 / (side * elapsed_s))
         return velocity, cv2.absdiff(grey, previous) * np.float32(1 / 255)
+
+
+def _around_change(grey: np.ndarray, previous: np.ndarray) -> tuple[slice, ...]:
+    left, top, width, height = cv2.boundingRect(changed_cells(grey, previous, _MOVED_LEVELS).view(np.uint8))
+    spans = []
+    for first, count in ((top, height), (left, width)) if width else ():
+        length = min(max(count * CELL_PX + 2 * _MARGIN_PX, _LEAST_SEARCH_PX), len(grey))
+        start = min(max(first * CELL_PX - (length - count * CELL_PX) // 2, 0), len(grey) - length)
+        spans.append(slice(start, start + length))
+    return tuple(spans)

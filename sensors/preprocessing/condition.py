@@ -29,6 +29,8 @@ def picture_condition(picture: np.ndarray) -> Condition:
         unlit = np.minimum(small, np.percentile(small, 100 - _LAMP_PERCENT, (0, 1)))
         return "dark" if unlit.std((0, 1)).max() < _DARK_DEVIATION else "ok"
     edges = np.abs(small - cv2.blur(small, (3, 3), borderType=cv2.BORDER_REPLICATE))[1:-1, 1:-1]
+    if np.count_nonzero(edges > _CLEAR_EDGE) >= 8:  # as in nearly every picture, with no sorting
+        return "ok"
     strongest = np.partition(edges, -8, axis=None)[-8]
     return "ok" if strongest > np.clip(6 * np.median(edges), _FAINT_EDGE, _CLEAR_EDGE) else "covered"
 
@@ -42,6 +44,6 @@ class Sameness:
         self._since_ns = 0
 
     def is_stuck(self, values: np.ndarray, t_ns: int) -> bool:
-        if (checksum := zlib.crc32(values.tobytes())) != self._checksum:
+        if (checksum := zlib.crc32(np.ascontiguousarray(values).data)) != self._checksum:
             self._checksum, self._since_ns = checksum, t_ns
         return t_ns - self._since_ns >= self._after_ns

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from sensors.preprocessing.settings import ImuSettings
 from sensors.samples import SECOND_NS
@@ -60,12 +59,17 @@ class Deglitcher:
         self._recent = joined[-(_HISTORY + 2) :]
         if not len(series):
             return NOTHING
-        windows = sliding_window_view(joined.values, _HISTORY + 3, axis=0)
-        history, around = windows[..., :_HISTORY], windows[..., _HISTORY:]
-        deviation = np.maximum(history.std(-1, keepdims=True), _LEAST_DEVIATION)
-        far = np.abs(around - history.mean(-1, keepdims=True)) > self._z * deviation
-        lone = far[..., 1] & ~far[..., 0] & ~far[..., 2]
-        values = np.where(lone, (around[..., 0] + around[..., 2]) / 2, around[..., 1])
+        count = len(series)
+        # Each sample's history ends just before the sample that precedes it.
+        totals = np.zeros((len(joined) + 1, 2 * CHANNELS))
+        np.concatenate([joined.values, joined.values**2], 1).cumsum(0, out=totals[1:])
+        moments = (totals[_HISTORY : _HISTORY + count] - totals[:count]) / _HISTORY
+        mean, mean_square = moments[:, :CHANNELS], moments[:, CHANNELS:]
+        limit = self._z**2 * np.maximum(mean_square - mean**2, _LEAST_DEVIATION**2)
+        before, values, after = (joined.values[_HISTORY + by : _HISTORY + by + count] for by in range(3))
+        if (far := (values - mean) ** 2 > limit).any():
+            lone = far & ((before - mean) ** 2 <= limit) & ((after - mean) ** 2 <= limit)
+            values = np.where(lone, (before + after) / 2, values)
         return Series(joined.times_ns[_HISTORY + 1 : -1], values)
 
 
@@ -80,18 +84,20 @@ class Regridder:
 
     def push(self, series: Series) -> Series:
         known = self._known + series
-        known = self._known = known[np.diff(known.times_ns, prepend=known.times_ns[:1] - 1) > 0]
+        if not (is_later := known.times_ns[1:] > known.times_ns[:-1]).all():
+            known = known[np.append(True, is_later)]
+        self._known = known
         if len(known) < 2:
             return NOTHING
         times = known.times_ns
         grid = np.arange(times[0] if self._next_ns is None else self._next_ns, times[-1] + 1, self._period_ns)
-        after = np.maximum(np.searchsorted(times, grid), 1)
-        spacing = times[after] - times[after - 1]
-        usual = np.where(after > 1, times[after - 1] - times[after - 2], spacing)
+        after = np.maximum(times.searchsorted(grid), 1)
+        before, spacings = after - 1, times[1:] - times[:-1]
+        spacing, usual = spacings[before], spacings[np.maximum(before - 1, 0)]
         in_gap = (spacing > _GAP_RATIO * np.maximum(usual, self._period_ns)) & (grid < times[after])
-        weight = ((grid - times[after - 1]) / spacing)[:, None]
-        values = known.values[after - 1] * (1 - weight) + known.values[after] * weight
-        for index in np.flatnonzero(in_gap):
+        weight = ((grid - times[before]) / spacing)[:, None]
+        values = known.values[before] * (1 - weight) + known.values[after] * weight
+        for index in in_gap.nonzero()[0]:
             if after[index] + self._neighbours > len(known):  # its nearest may be yet to come
                 grid, values, after = grid[:index], values[:index], after[:index]
                 break
@@ -118,8 +124,8 @@ class MovingAverage:
         joined = self._recent + series
         count = max(len(joined) - self._width + 1, 0)
         self._recent = joined[count:]
-        total = np.sum([joined.values[shift : shift + count] for shift in range(self._width)], axis=0)
-        return Series(joined.times_ns[self._width // 2 :][:count], total / self._width)
+        total = sum(joined.values[shift : shift + count] for shift in range(self._width))
+        return Series(joined.times_ns[self._width // 2 :][:count], np.asarray(total) / self._width)
 
 
 class ImuChain:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from sensors.preprocessing.settings import SoundSettings
@@ -13,9 +14,8 @@ _FLOOR_RISE_DB_PER_S = 0.5
 
 @dataclass(frozen=True)
 class Hops:
-    times_ns: np.ndarray  # (hops,) of each one's newest sample
-    mel: np.ndarray  # (hops, bins) power
-    rms: np.ndarray  # (hops,) of the samples that each one added
+    times_ns: list[int]  # of each one's newest sample
+    rms: list[float]  # of the samples that each one added
 
 
 class MelStream:
@@ -32,26 +32,47 @@ class MelStream:
         self._plan = _Plan(settings, filterbank, settings.rate_hz)
         self._rate_hz = settings.rate_hz
         self._pending = np.empty(0, np.float32)
-        self._fraction = 0  # of a sample, in parts of the network's rate, for a hop that is no whole number
+        # Where the next window starts, in parts of the network's rate, since a hop may be no whole number.
+        self._fraction = 0
+        self._starts: list[int] = []  # of the windows that have yet to be taken
+        self._earlier = np.empty((0, len(filterbank)), np.float32)  # and any from before a change of rate
+
+    @property
+    def waiting(self) -> int:
+        return len(self._earlier) + len(self._starts)
 
     def push(self, sound: Sound, captured_ns: int) -> Hops:
+        """The spectra are left for `take`, since one transform of many windows costs far less."""
         if sound.rate_hz != self._rate_hz:
+            self._earlier = self.take()
             self._rate_hz, self._pending, self._fraction = sound.rate_hz, self._pending[:0], 0
-        if sound.rate_hz != self._plan.rate_hz:
-            self._plan = _Plan(self._settings, self._filterbank, sound.rate_hz)
-        plan, parts, hop = self._plan, self._settings.rate_hz, self._settings.hop_samples * sound.rate_hz
-        samples, size = np.concatenate([self._pending, sound.samples]), len(plan.window)
-        starts = np.arange(self._fraction, (len(samples) - size + 1) * parts, hop) // parts
-        used, self._fraction = divmod(self._fraction + len(starts) * hop, parts)
-        self._pending = samples[used:]
-        frames = samples[starts[:, None] + plan.offsets]
-        spectrum = np.fft.rfft(frames * plan.window)[:, plan.band]
+        parts, hop = self._settings.rate_hz, self._settings.hop_samples * sound.rate_hz
+        before, size = len(self._pending), len(self._planned().window)
+        samples = self._pending = np.concatenate([self._pending, sound.samples])
+        ends = [at // parts + size for at in range(self._fraction, (len(samples) - size + 1) * parts, hop)]
+        self._fraction += len(ends) * hop
+        self._starts += [end - size for end in ends]
         return Hops(
-            times_ns=captured_ns
-            + (starts + size - len(samples) + len(sound.samples)) * SECOND_NS // sound.rate_hz,
-            mel=(spectrum.real**2 + spectrum.imag**2) @ plan.filters,
-            rms=frames[:, -(hop // parts) :].std(1),
+            [captured_ns + (end - before) * SECOND_NS // sound.rate_hz for end in ends],
+            [cv2.meanStdDev(samples[end - hop // parts : end])[1].item() for end in ends],
         )
+
+    def take(self) -> np.ndarray:
+        """The power (hops, bins) of every hop since the last call."""
+        plan = self._planned()
+        frames = np.empty((len(self._starts), len(plan.window)), np.float32)
+        for row, start in zip(frames, self._starts, strict=True):
+            row[:] = self._pending[start : start + len(row)]
+        spectrum = np.fft.rfft(frames * plan.window)[:, plan.band]
+        mel = np.concatenate([self._earlier, (spectrum.real**2 + spectrum.imag**2) @ plan.filters])
+        used, self._fraction = divmod(self._fraction, self._settings.rate_hz)
+        self._pending, self._starts, self._earlier = self._pending[used:], [], self._earlier[:0]
+        return mel
+
+    def _planned(self) -> "_Plan":
+        if self._plan.rate_hz != self._rate_hz:
+            self._plan = _Plan(self._settings, self._filterbank, self._rate_hz)
+        return self._plan
 
 
 class _Plan:
@@ -60,7 +81,7 @@ class _Plan:
     def __init__(self, settings: SoundSettings, filterbank: np.ndarray, rate_hz: int) -> None:
         size = round(settings.window_samples * rate_hz / settings.rate_hz)
         used = np.flatnonzero(filterbank.any(0))
-        self.rate_hz, self.offsets = rate_hz, np.arange(size)
+        self.rate_hz = rate_hz
         self.window = (np.hanning(size + 1)[:-1] * settings.window_samples / size).astype(np.float32)
         self.band = slice(used[0], min(used[-1], size // 2) + 1)
         self.filters = np.ascontiguousarray(filterbank[:, self.band].T)

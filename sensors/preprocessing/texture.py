@@ -9,6 +9,14 @@ _FAINT = 4e-4  # a cell's energy below which its detail could be compression
 _SMALLEST_SHIFT_PX = 0.2
 
 
+def changed_cells(grey: np.ndarray, other: np.ndarray, levels: int = 5) -> np.ndarray:
+    """Those whose pixels differ by more than a camera's usual noise, on average."""
+    grid = len(grey) // CELL_PX
+    return np.asarray(
+        cv2.resize(cv2.absdiff(grey, other), (grid, grid), interpolation=cv2.INTER_AREA) >= levels
+    )
+
+
 def texture_of(grey: np.ndarray) -> np.ndarray:
     """Each pixel's contrast with its surroundings."""
     level = cv2.log(grey + np.float32(_BLACK_LEVEL))

@@ -7,12 +7,25 @@ from tests.support.made import MS
 CAMERA, MIC = "fusionnet/main/in/camera/a", "fusionnet/main/in/mic/a"
 
 
+def put(box, topic, payload):
+    box.put(topic, Router().source(topic, payload), payload)
+
+
+def test_a_thread_that_is_behind_gets_each_cameras_newest_frame_and_all_the_sound():
+    (box := inbox.Inbox()).is_behind = True
+    for n in range(5):
+        put(box, CAMERA, bytes([n]))
+        put(box, MIC, bytes([n]))
+    taken = box.take(0)[0]
+    assert ([(one.payload[0], one.lost) for one in taken if one.topic == CAMERA], len(taken)) == ([(4, 4)], 6)
+
+
 def test_a_backlog_drops_old_frames_first_and_counts_them(monkeypatch):
-    box = inbox.Inbox(Router())
+    box = inbox.Inbox()
     for n in range(30):
         monkeypatch.setattr(time, "monotonic_ns", lambda n=n: n * 100 * MS)
-        box.put(CAMERA, bytes([n]))
-        box.put(MIC, bytes([n]))
+        put(box, CAMERA, bytes([n]))
+        put(box, MIC, bytes([n]))
     deliveries, _ = box.take(0)
     assert [one.t_ns for one in deliveries] == sorted(one.t_ns for one in deliveries)
     for kind, oldest in (("camera", 24), ("mic", 9)):
@@ -22,11 +35,11 @@ def test_a_backlog_drops_old_frames_first_and_counts_them(monkeypatch):
 
 
 def test_a_flood_is_bounded_in_messages_bytes_and_topics():
-    box = inbox.Inbox(Router())
+    box = inbox.Inbox()
     for _ in range(100):
-        box.put(CAMERA, b"x")
-        box.put(MIC, bytes(1_000_000))
+        put(box, CAMERA, b"x")
+        put(box, MIC, bytes(1_000_000))
     assert len(box.take(0)[0]) == inbox.MAX_FRAMES + 16
     for n in range(inbox.MAX_TOPICS + 5):
-        box.put(f"{MIC}{n}", b"x")
+        put(box, f"{MIC}{n}", b"x")
     assert (len(box.take(0)[0]), box.overflow) == (inbox.MAX_TOPICS, 5)

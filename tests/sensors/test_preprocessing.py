@@ -24,7 +24,7 @@ UNSCALED = np.array([np.zeros(6), np.ones(6)])
 def mel_of(bundle, samples, rate_hz=44_100, cuts=()):
     stream = MelStream(bundle.settings.sound, bundle.mel_filterbank)
     return np.concatenate(
-        [stream.push(Sound(part, rate_hz), 0).mel for part in np.split(samples, sorted(cuts))]
+        [stream.push(Sound(part, rate_hz), 0) and stream.take() for part in np.split(samples, sorted(cuts))]
     )
 
 
