@@ -2,7 +2,9 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import islice
 from operator import attrgetter
 
 import numpy as np
@@ -15,6 +17,7 @@ from sensors.samples import MILLISECOND_NS, Kind, Sound
 
 SOUND_RATE_HZ = 44_100
 CHUNK_SAMPLES = SOUND_RATE_HZ // 50
+_AHEAD = 32
 _BATCH_NS = 40 * MILLISECOND_NS  # five samples at 100 Hz
 
 
@@ -62,6 +65,28 @@ def imu_feed(samples: Iterable[tuple[int, np.ndarray]]) -> Iterator[Message]:
 
 def merged(feeds: Iterable[Iterable[Message]]) -> Iterator[Message]:
     return iter(heapq.merge(*feeds, key=attrgetter("sent_ns")))
+
+
+def ahead(messages: Iterator[Message]) -> Iterator[Message]:
+    """Makes them on another thread, a little before they are wanted. An error comes in its turn."""
+
+    def some() -> tuple[list[Message], Exception | None]:
+        made: list[Message] = []
+        try:
+            made.extend(islice(messages, _AHEAD))
+        except Exception as error:  # noqa: BLE001 - raised below
+            return made, error
+        return made, None
+
+    with ThreadPoolExecutor(1) as thread:
+        made, error = some()
+        while made and not error:
+            coming = thread.submit(some)
+            yield from made
+            made, error = coming.result()
+    yield from made
+    if error:
+        raise error
 
 
 def in_turn(feeds: Iterable[Iterable[Message]]) -> Iterator[Message]:

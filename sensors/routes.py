@@ -54,11 +54,16 @@ class Router:
             route.topic
             for route in self._routes
             if not route.topic.startswith(_UDP)
-            and (not self._spaces or (route.space or DEFAULT_SPACE) in self._spaces)
+            and self.serves(route)
+            and (route.space or without_covered([ALL_INPUTS, route.topic]) != [ALL_INPUTS])
         ]
         return without_covered(
             [*(ALL_INPUTS.replace("+", space) for space in self._spaces or ["+"]), *mapped]
         )
+
+    def serves(self, route: Route) -> bool:
+        is_native = not route.space and route.topic.startswith(f"{ROOT}/")
+        return is_native or not self._spaces or (route.space or DEFAULT_SPACE) in self._spaces
 
     def source(self, topic: str, payload: bytes) -> Source | None:
         """None for a message that is no input."""

@@ -4,6 +4,7 @@ import socket
 import struct
 import time
 from contextlib import closing
+from dataclasses import replace
 from operator import itemgetter
 
 from sensors.address import LOOPBACK
@@ -21,17 +22,30 @@ def _header(topic, size):
     return bytes([0x30, *digits]) + struct.pack(">H", len(topic)) + topic.encode()
 
 
-def play(port, messages, spaces):
-    """Each space gets the same stream, out of phase as cameras that share no clock are.
+def _from(messages, share):
+    """The same stream, begun part of the way through and wrapped round."""
+    length_ns = -(-messages[-1].sent_ns // 10**8) * 10**8
+    by_ns = round(share * length_ns / 10**8) * 10**8
+    for one in messages:
+        shift_ns = (length_ns if one.sent_ns < by_ns else 0) - by_ns
+        yield replace(one, sent_ns=one.sent_ns + shift_ns, stamps_ns=[t + shift_ns for t in one.stamps_ns])
+
+
+def play(port, messages, spaces, in_step=False):
+    """Each space gets the stream from a point of its own, unless `in_step`, and with a phase of its own.
 
     A broker that cannot keep up slows it down, and it then leaves out what is over 0.2 s late, as a camera
     would. Returns the start, and when each frame was sent, by its space and its time in 0.1 ms.
     """
     phases = min(len(spaces), _PHASES)
-    shifts = [(phase * 1000 // phases * 100_000, spaces[phase::phases]) for phase in range(phases)]
-    plan = sorted(
-        ((one.sent_ns + by, by, one, own) for by, own in shifts for one in messages), key=itemgetter(0)
-    )
+    plan = []
+    for phase in range(phases):
+        by_ns, own = phase * 1000 // phases * 100_000, spaces[phase::phases]
+        plan += [
+            (one.sent_ns + by_ns, by_ns, one, own)
+            for one in _from(messages, 0 if in_step else phase / phases)
+        ]
+    plan.sort(key=itemgetter(0))
     sent_s = {}
     with closing(socket.create_connection((LOOPBACK, port))) as broker:
         broker.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

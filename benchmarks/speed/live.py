@@ -1,5 +1,6 @@
 """Plays a load to the real daemon through Mosquitto, and measures it from outside."""
 
+import re
 import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -38,16 +39,17 @@ class Rig:
     broker: Mosquitto
     client: Client
     daemon: psutil.Process
+    page_url: str
 
     def family(self):
         return [self.daemon, *self.daemon.children(recursive=True)]
 
-    def measure(self, messages, spaces=("main",)):
+    def measure(self, messages, spaces=("main",), in_step=False):
         client = self.client
-        play(self.broker.port, [one for one in messages if one.sent_ns < 2e9], spaces)
+        play(self.broker.port, [one for one in messages if one.sent_ns < 3e9], spaces)
         everyone, dropped = [psutil.Process(self.broker.process.pid), *self.family()], self._dropped(spaces)
         before_s = _cpu_s(everyone)
-        start_s, sent_s = play(self.broker.port, messages, spaces)
+        start_s, sent_s = play(self.broker.port, messages, spaces, in_step)
         broker, own, *children = (_cpu_s(everyone) - before_s) / (messages[-1].sent_ns / 1e9)
         own_mb, *children_mb = (process.memory_info().rss / 1e6 for process in self.family())
         dropped = self._dropped(spaces) - dropped
@@ -81,7 +83,7 @@ def _cpu_s(processes):
 
 
 @contextmanager
-def rig(messages, *arguments, scenes=True, **environment):
+def rig(messages, *arguments, scenes=True, under=(), **environment):
     """A daemon with default settings, which has named its first scene."""
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -90,9 +92,9 @@ def rig(messages, *arguments, scenes=True, **environment):
         Client(broker.port, ("reading", "health", "scene")) as client,
     ):
         own = {"FUSIONNET_INSTALLATION__FOLDER": folder, **environment}
-        daemon = started.daemon("--broker", broker.url, *arguments, scenes=scenes, **own)
+        daemon = started.daemon("--broker", broker.url, *arguments, scenes=scenes, under=under, **own)
         first = frames_of(messages)[:10]
         eventually(
             lambda: client.play(first) and client.last("main/scene" if scenes else "main/reading"), 600
         )
-        yield Rig(broker, client, psutil.Process(daemon.pid))
+        yield Rig(broker, client, psutil.Process(daemon.pid), re.search(r"http://\S+", daemon.output())[0])

@@ -51,6 +51,7 @@ def classify(
     from fusionnet.model.bundle import Bundle
     from fusionnet.replay.player import Player
     from fusionnet.replay.setup import Setup
+    from sensors.feed import ahead
     from sensors.files.feed import read_files
     from sensors.files.media import length_s
 
@@ -63,7 +64,8 @@ def classify(
         player = Player(opened, models_for_replay(config, model), settings)
         readings = player.from_start(_lanes(config) if lacks_them else None)
     else:
-        bundle, messages = Bundle(config.states.model), read_files(video, audio, imu)
+        bundle = Bundle(config.states.model)
+        messages = ahead(read_files(video, audio, imu, bundle.settings.camera.size_px))
         first = list(
             islice(messages, 1)
         )  # opens every file, so that a bad one is reported before any download

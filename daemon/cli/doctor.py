@@ -30,7 +30,7 @@ def doctor(config_path: Path | None, broker: str | None, port: int | None, secon
     from daemon.mqtt.logins import broker_address
     from daemon.mqtt.remote import unreachable
 
-    config = load_config(config_path, {"broker.url": broker, "broker.embedded_port": port})
+    config = load_config(config_path, {"broker.url": broker, "broker.embedded_port": port, "spaces.only": []})
     address = broker_address(config)
     try:
         trip = asyncio.run(round_trip(address))

@@ -54,7 +54,9 @@ def record(
     from sensors.recordings.codec import Heading
     from sensors.recordings.recorder import Limits, Recorder
 
-    config = load_config(config_path, {"broker.url": broker, "broker.embedded_port": port})
+    config = load_config(
+        config_path, {"broker.url": broker, "broker.embedded_port": port, "spaces.only": [space]}
+    )
     limits = Limits(rotate_seconds, round(rotate_mb * 1e6), round(quota_mb * 1e6))
 
     async def run() -> None:

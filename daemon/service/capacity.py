@@ -1,32 +1,47 @@
-"""How many spaces a thread can keep fresh. It is handed the times of the thread's passes."""
+"""How many spaces this computer can keep fresh. It is handed measurements, a few times a second."""
 
-from sensors.samples import MILLISECOND_NS
+from dataclasses import dataclass
 
-_BEHIND_NS = 60 * MILLISECOND_NS  # a pass this long leaves two frames waiting
-_SLOW_NS = 150 * MILLISECOND_NS  # and one this long comes close to 5 readings a second
-_AIM_NS = 100 * MILLISECOND_NS
-_SLOW_PASSES = 3  # in a row; one is a hiccup, such as a laptop that slept
-_REVIEW_NS = 200 * MILLISECOND_NS
-_ROOMY = 0.6  # of the thread's time
+LATE_S = 0.15  # which comes close to 5 readings a second
+_LATE_REVIEWS = 3  # in a row; one hiccup can reach into two
+_WORKING = 0.5  # of a core; with less, the delay is not of our making, as in a stall of the network
+_ROOMY, _FULL = 0.6, 0.9  # of a thread's time
+_CALM_REVIEWS = 8  # on time, before one more space is tried with little room
+_CUT = 0.7
+
+
+@dataclass(frozen=True)
+class Strain:
+    late_s: float  # how long input now waits, in the broker or for a thread
+    cpu: float  # the whole daemon's, in cores
+    busiest: float  # the share of its time that the busiest thread worked
 
 
 class Capacity:
-    """Old frames are shed first. If that is not enough, the limit falls, and it rises when there is room."""
+    """The limit falls while input is late, and rises while there is room. With room for all, it is None."""
 
-    def __init__(self) -> None:
+    def __init__(self, least: int) -> None:
         self.limit: int | None = None
-        self.is_behind = False
-        self._slow = self._busy_ns = self._since_ns = 0
+        self._least = self._fitted = self._served = least
+        self._late = self._calm = 0
 
-    def passed(self, began_ns: int, ended_ns: int, spaces: int) -> None:
-        took_ns, served = ended_ns - began_ns, min(self.limit or spaces, spaces)
-        self.is_behind = took_ns > _BEHIND_NS
-        self._slow = self._slow + 1 if took_ns > _SLOW_NS else 0
-        self._busy_ns += took_ns
-        if self._slow >= _SLOW_PASSES and served > 1:
-            self.limit, self._slow = max(served * _AIM_NS // took_ns, served // 2), 0
-        if (span_ns := ended_ns - self._since_ns) >= _REVIEW_NS:
-            if self.limit and (busy := self._busy_ns / span_ns) < _ROOMY:
-                raised = max(int(self.limit * _ROOMY / (busy + 1e-3)), self.limit + 1)
-                self.limit = raised if raised < spaces else None
-            self._busy_ns, self._since_ns = 0, ended_ns
+    def review(self, strain: Strain, spaces: int) -> bool:
+        """Returns whether the limit fell."""
+        before, served = self._served, min(self.limit or spaces, spaces)
+        self._served = served
+        self._late = self._late + 1 if strain.late_s > LATE_S and strain.cpu > _WORKING else 0
+        self._calm = self._calm + 1 if strain.late_s <= LATE_S else 0
+        if self._late >= _LATE_REVIEWS and served > self._least:
+            self.limit = max(self._fitted if self._fitted < served else int(served * _CUT), self._least)
+            self._fitted, self._late = self.limit, 0
+            return True
+        if self._calm > 1:
+            self._fitted = min(before, served)  # the newest may have yet to show their cost
+        if self.limit and self._calm:
+            self._raise(self.limit, strain.busiest, spaces)
+        return False
+
+    def _raise(self, limit: int, busiest: float, spaces: int) -> None:
+        if busiest < _ROOMY or (busiest < _FULL and self._calm % _CALM_REVIEWS == 0):
+            raised = max(int(limit * _ROOMY / (busiest + 0.01)), limit + 1)
+            self.limit = None if limit >= spaces else min(raised, 2 * limit, spaces)

@@ -15,7 +15,7 @@ from sensors.samples import SECOND_NS
 FRAME_WAIT_NS, OTHER_WAIT_NS = SECOND_NS // 2, 2 * SECOND_NS
 MAX_FRAMES, MAX_OTHERS = 32, 2000
 MAX_TOPIC_BYTES = 16_000_000
-MAX_BYTES = 128_000_000
+MAX_BYTES = 256_000_000
 MAX_TOPICS = 4096
 _WAKING = 50  # messages on one topic, past which they are not left to pile up
 
@@ -23,8 +23,9 @@ _WAKING = 50  # messages on one topic, past which they are not left to pile up
 class Inbox:
     """Only a frame wakes the thread. Sound and motion keep their times, and wait for the next reading."""
 
-    def __init__(self) -> None:
-        self.overflow = 0  # messages turned away whole, past MAX_TOPICS or MAX_BYTES
+    def __init__(self, most_bytes: int = MAX_BYTES) -> None:
+        self._most_bytes = most_bytes
+        self.overflow = 0  # messages turned away whole, past the limit on topics or bytes
         self.is_behind = False  # and so keeps only each camera's newest frame
         self._changed = threading.Condition(threading.Lock())
         self._queues: dict[str, deque[Input]] = {}
@@ -37,7 +38,7 @@ class Inbox:
         is_frame = source.kind == "camera"
         wait_ns, most = (FRAME_WAIT_NS, MAX_FRAMES) if is_frame else (OTHER_WAIT_NS, MAX_OTHERS)
         with self._changed:
-            if self._total_bytes > MAX_BYTES or (
+            if self._total_bytes > self._most_bytes or (
                 topic not in self._queues and len(self._queues) >= MAX_TOPICS
             ):
                 self.overflow += 1

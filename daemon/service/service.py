@@ -7,19 +7,19 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from functools import partial
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
-
-import aiomqtt
 
 from daemon.child import Child
 from daemon.config.schema import Config
 from daemon.mqtt.embedded import embedded_broker, next_word
-from daemon.mqtt.link import Link, subscribe, until_lost
+from daemon.mqtt.link import Link
 from daemon.mqtt.logins import broker_address
 from daemon.mqtt.mosquitto import lan_broker, update_acl
 from daemon.record.sender import Sender
 from daemon.service.choices import Choices
 from daemon.service.commands import Commands
+from daemon.service.intake import Intake
 from daemon.service.outlet import Outlets
 from daemon.service.outputs import Outputs
 from daemon.service.surroundings import Surroundings
@@ -28,6 +28,7 @@ from daemon.service.worker import Report, Worker
 from daemon.tasks import Crew, first_of
 from daemon.udp import udp_input
 from fusionnet.inference.reading import Reading
+from sensors.topics import DEFAULT_SPACE
 
 if TYPE_CHECKING:
     from daemon.page.page import Page
@@ -39,7 +40,6 @@ _THREADS = 32  # a name server or a disk can hold one for long, and the usual po
 
 class Service:
     def __init__(self, config: Config) -> None:
-        self.listening = asyncio.Event()
         self._config = config
         self._link = Link(broker_address(config))
         self._broker: Child | None = None
@@ -61,6 +61,8 @@ class Service:
             partial(on_loop, self._on_reading),
             partial(on_loop, self._on_report),
         )
+        self._intake = Intake(config, self._link, self.worker)
+        self.listening = self._intake.listening
         self._surroundings = Surroundings(
             config, self.worker, lambda space, text: self._outlets[space].scene_details(text)
         )
@@ -77,7 +79,10 @@ class Service:
         """Serves until `until` returns. A bug in any part ends the whole, loudly."""
         async with AsyncExitStack() as stack:
             config, worker, parts = self._config, self.worker, []
-            for one in config.inputs.udp:
+            for route in filterfalse(config.router.serves, config.inputs.routes):
+                space = route.space or DEFAULT_SPACE
+                log.warning("leaving the input %s to whichever daemon serves %s", route.topic, space)
+            for one in (one for one in config.inputs.udp if config.router.serves(one.route)):
                 await stack.enter_async_context(udp_input(one, worker.put, worker.refuse))
             if not config.broker.url:
                 own = (
@@ -92,7 +97,7 @@ class Service:
             gc.freeze()  # or each full collection would go through every library, and hold up a reading
             await first_of(
                 until(),
-                self._link.keep(self._listen, on_message=self._on_message),
+                self._intake.run(),
                 worker.run(),
                 self._surroundings.run(),
                 self._commands.run(),
@@ -127,17 +132,6 @@ class Service:
                 lambda space: self._on_reading(space, outputs.sensed(space)),
             )
         )
-
-    async def _listen(self, client: aiomqtt.Client) -> None:
-        await subscribe(client, topics := self._config.router.subscriptions)
-        if not self.listening.is_set():
-            log.info("listening for %s on %s", ", ".join(topics), self._link.address)
-        self.listening.set()
-        await until_lost(client)
-
-    def _on_message(self, message: aiomqtt.Message) -> None:
-        if not message.retain:  # a retained frame may be days old
-            self.worker.put(message.topic.value, message.payload)
 
     def _on_command(self, space: str, name: str, payload: bytes) -> None:
         if not self._closing:

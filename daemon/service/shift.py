@@ -4,13 +4,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from daemon.service.capacity import Capacity
 from daemon.service.inbox import Inbox
 from daemon.service.space import Space
 from sensors.recordings.events import Input
 from sensors.samples import MILLISECOND_NS, SECOND_NS
 
 _REPORT_NS = SECOND_NS
+_BEHIND_NS = 100 * MILLISECOND_NS  # after a longer pass, each camera has a second look waiting
 _CLOCK_STEP_NS = 20 * MILLISECOND_NS
 
 
@@ -18,10 +18,15 @@ class Shift:
     """The callbacks are called on its thread. `open_space` takes a name, the time and the epoch."""
 
     def __init__(
-        self, open_space: Callable[[str, int, int], Space], report: Callable[[str, Space, int], None]
+        self,
+        open_space: Callable[[str, int, int], Space],
+        report: Callable[[str, Space, int], None],
+        most_bytes: int,
     ) -> None:
-        self.inbox, self.capacity = Inbox(), Capacity()
-        self.size = 0  # the spaces that it has been given
+        self.inbox = Inbox(most_bytes)
+        self.busy_ns = 0
+        self._began_ns: int | None = None  # of the pass that it is making
+        self._took_ns = 0
         self._open_space, self._report = open_space, report
         self._spaces: dict[str, Space] = {}
         self._due_ns: dict[str, int] = {}  # of each space's next reading
@@ -29,10 +34,17 @@ class Shift:
         self._epoch_ns = time.time_ns() - time.monotonic_ns()
         self._stopping = False
 
+    @property
+    def late_ns(self) -> int:
+        """How long what arrives now may wait."""
+        began_ns = self._began_ns
+        return 0 if began_ns is None else max(self._took_ns, time.monotonic_ns() - began_ns)
+
     def run(self) -> None:
         report_ns = time.monotonic_ns()
         while not self._stopping:
             inputs, now_ns = self.inbox.take(min([report_ns, *self._due_ns.values()]))
+            self._began_ns = now_ns
             # Those whose reading is due go first, and the others' sound and motion are taken in after.
             heard: dict[str, list[Input]] = {name: [] for name, due in self._due_ns.items() if due <= now_ns}
             for one in inputs:
@@ -47,10 +59,12 @@ class Shift:
                 for name in self._spaces:
                     self._report(name, self._advanced(name, now_ns), now_ns)
                 report_ns = now_ns + _REPORT_NS
-            for name in heard:
-                self._spaces[name].pipeline.prepare()
-            self.capacity.passed(now_ns, time.monotonic_ns(), self.size)
-            self.inbox.is_behind = self.capacity.is_behind
+            for name in sorted(heard, key=self._due_ns.__getitem__):
+                if time.monotonic_ns() < min(self._due_ns.values()):
+                    self._spaces[name].pipeline.prepare()
+            self._took_ns, self._began_ns = time.monotonic_ns() - now_ns, None
+            self.busy_ns += self._took_ns
+            self.inbox.is_behind = self._took_ns > _BEHIND_NS
 
     def stop(self) -> None:
         self._stopping = True

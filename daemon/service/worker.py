@@ -1,15 +1,19 @@
 """Admits spaces, shares them among the inference threads, and passes on what is sent or asked of each."""
 
 import logging
-import os
+import math
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, Literal
 
+import psutil
+
 from daemon.config.schema import Config
 from daemon.record.tape import Tape
+from daemon.service.inbox import MAX_BYTES
 from daemon.service.shift import Shift
 from daemon.service.space import Space
 from daemon.tasks import first_of, on_own_thread
@@ -24,6 +28,7 @@ from sensors.topics import NAME_RULE, input_topic, is_name
 
 log = logging.getLogger(__name__)
 
+_SILENT_S = 5
 _MOST_THREADS = 4  # a third of the work needs Python's one lock, so more would only wait
 
 
@@ -34,6 +39,11 @@ class Report:
     health: dict[str, Any]
     devices: dict[str, DeviceHealth]
     frames: dict[str, Frame]
+
+
+def _cores() -> int:
+    own = psutil.Process()
+    return len(own.cpu_affinity()) if hasattr(own, "cpu_affinity") else psutil.cpu_count() or 1
 
 
 class Worker:
@@ -50,16 +60,28 @@ class Worker:
         self._config, self._bundle_of, self._settings_of = config, bundle_of, settings_of
         self._on_reading, self._on_report = on_reading, on_report
         self._router = config.router
+        self.threads = min(_cores(), _MOST_THREADS)
         self._shifts = [
-            Shift(self._open, self._report) for _ in range(min(os.cpu_count() or 1, _MOST_THREADS))
+            Shift(self._open, self._report, MAX_BYTES // self.threads) for _ in range(self.threads)
         ]
-        self._places: dict[str, tuple[Shift, int]] = {}  # with how many spaces came to that thread before
+        self.spaces: list[str] = []  # in the order of their coming
+        self.limit: int | None = None  # under overload, how many of them are served
+        self._ranks: dict[str, int] = {}
+        self._homes: dict[str, Shift] = {}
+        self._heard_s: dict[str, float] = {}
         self._admitting = threading.Lock()
         self._refused = 0
         self._refusal: str | None = None
-        self._is_full = False
         for space in config.spaces.announced:
             self._ask(space, lambda _: None)
+
+    @property
+    def busy_s(self) -> list[float]:
+        return [shift.busy_ns / SECOND_NS for shift in self._shifts]
+
+    @property
+    def late_s(self) -> float:
+        return max(shift.late_ns for shift in self._shifts) / SECOND_NS
 
     async def run(self) -> None:
         """Until it is cancelled."""
@@ -76,6 +98,13 @@ class Worker:
     def put_own(self, source: Source, payload: bytes) -> None:
         """From a sensor that the daemon reads itself, in a format that no mapping may alter."""
         self._put(input_topic(source.space, source.kind, source.device), source, payload)
+
+    def put_silent_last(self) -> None:
+        """So that under a limit, no place is kept for a space that sends nothing."""
+        with self._admitting:
+            since_s = time.monotonic() - _SILENT_S
+            self.spaces.sort(key=lambda space: self._heard_s.get(space, -math.inf) < since_s)
+            self._ranks = {space: rank for rank, space in enumerate(self.spaces)}
 
     def refuse(self, reason: str) -> None:
         """Counts a message that no space takes."""
@@ -105,49 +134,50 @@ class Worker:
         self._ask(space, lambda own: own.tape(tape, on))
 
     def _put(self, topic: str, source: Source, payload: bytes) -> None:
-        if place := self._places.get(source.space) or self._admit(source.space):
-            if self._has_room(*place):
-                place[0].inbox.put(topic, source, payload)
-            else:
-                self._refused += 1
+        if (shift := self._shift_of(source.space)) and self._is_served(source.space):
+            self._heard_s[source.space] = time.monotonic()
+            shift.inbox.put(topic, source, payload)
+        elif shift:
+            self._refused += 1
 
     def _ask(self, space: str, errand: Callable[[Space], None]) -> None:
-        if place := self._places.get(space) or self._admit(space):
-            place[0].ask(space, errand)
+        if shift := self._shift_of(space):
+            shift.ask(space, errand)
 
-    def _admit(self, space: str) -> tuple[Shift, int] | None:
+    def _shift_of(self, space: str) -> Shift | None:
+        if space not in self._homes:
+            self._admit(space)
+        return self._homes.get(space)
+
+    def _admit(self, space: str) -> None:
         spaces = self._config.spaces
         with self._admitting:
             if not is_name(space):
                 self.refuse(f"{space!r:.70} cannot name a space, which takes {NAME_RULE}")
             elif spaces.only and space not in spaces.only:
                 self.refuse(f"this daemon does not serve the space {space!r}; add it to spaces.only")
-            elif space not in self._places and len(self._places) >= (limit := spaces.max_spaces):
+            elif space not in self._ranks and len(self.spaces) >= (limit := spaces.max_spaces):
                 self.refuse(f"space {space!r} is one more than the limit of {limit}; raise spaces.max_spaces")
-            elif space not in self._places:
-                shift = min(self._shifts, key=lambda one: one.size)
-                self._places[space], shift.size = (shift, shift.size), shift.size + 1
-            return self._places.get(space)
+            elif space not in self._ranks:
+                self._ranks[space] = len(self.spaces)
+                self._homes[space] = self._shifts[len(self.spaces) % self.threads]
+                self.spaces.append(space)
 
-    @staticmethod
-    def _has_room(shift: Shift, rank: int) -> bool:
-        """The spaces that came first keep their places."""
-        return (limit := shift.capacity.limit) is None or rank < limit
+    def _is_served(self, space: str) -> bool:
+        return (limit := self.limit) is None or self._ranks[space] < limit
 
     def _open(self, space: str, now_ns: int, epoch_ns: int) -> Space:
         pipeline = Pipeline(self._bundle_of(space), self._settings_of(space), now_ns, epoch_ns)
         return Space(pipeline, now_ns, partial(self._on_reading, space))
 
     def _report(self, name: str, space: Space, now_ns: int) -> None:
-        pipeline, limits = space.pipeline, [shift.capacity.limit for shift in self._shifts]
+        pipeline, limit = space.pipeline, self.limit
         bundle, devices, refused = pipeline.bundle, pipeline.health(now_ns), asdict(pipeline.refused)
-        served = sum(limit or shift.size for limit, shift in zip(limits, self._shifts, strict=True))
-        full = f"this computer can keep up with only {served} of its {len(self._places)} spaces"
-        if not self._has_room(*self._places[name]):
-            refused["last_error"] = f"{full}, so this one's input is refused until there is room"
-            if not self._is_full:
-                log.warning("%s; send fewer or smaller pictures, or give some to another daemon", full)
-            self._is_full = True
+        if not self._is_served(name):
+            full = f"this computer can keep up with only {limit} of its {len(self.spaces)} spaces"
+            refused["last_error"] = (
+                f"{full}, so this one's input, and any new space's, is refused until there is room"
+            )
         health = {
             "t": round((now_ns + pipeline.epoch_ns) / SECOND_NS, 3),
             "devices": {name: asdict(device) for name, device in devices.items()},
@@ -163,7 +193,7 @@ class Worker:
                 "refused": self._refused,
                 "overflow": sum(shift.inbox.overflow for shift in self._shifts),
                 "last_error": self._refusal,
-                "space_limit": served if any(limits) else None,
+                "space_limit": limit,
             },
         }
         self._on_report(name, Report(health, devices, pipeline.frames(now_ns)))

@@ -98,7 +98,7 @@ class EmptyRoom:
         self._still_s = np.zeros_like(seen.person)
         self._previous, self._recent = seen.texture, seen.texture.copy()
         self._usual_misfit = 0.0
-        self._lost = False
+        self._lost = self.is_unsettled = False
 
     def see(self, seen: Glimpse, elapsed_s: float, unseen_s: float = 0) -> tuple[np.ndarray, np.ndarray]:
         """The three planes of `Glimpse.contrast`, and the stir. `unseen_s` is what only `stir` saw."""
@@ -139,7 +139,8 @@ class EmptyRoom:
         self._lost = apart > _UNRELATED and self._usual_misfit < _RELATED
         surprising = apart > 1.3 * self._usual_misfit + 0.015
         # A knock comes to rest, and a moving projection does not.
-        if surprising and misfit(seen.texture, previous, clear) > 0.7 * apart:
+        self.is_unsettled = surprising and misfit(seen.texture, previous, clear) > 0.7 * apart
+        if self.is_unsettled:
             elapsed_s /= 5
         elif surprising and (view := self._recovered(seen, apart, clear)):
             self._view, self._recent = view, seen.texture.copy()

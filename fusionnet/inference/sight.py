@@ -69,7 +69,7 @@ class Sight:
             self._room = self._room or EmptyRoom(seen)
             contrast, stir = self._room.see(seen, elapsed_s, self._thrift.age_s)
             self._planes, self._prepared = np.concatenate([seen.person[None], contrast]), None
-            self._thrift.looked(grey, seen.person)
+            self._thrift.looked(grey, seen.person, self._room.is_unsettled)
         velocity, flicker = self._flow.step(grey, elapsed_s, may_skip)
         right, down = cv2.split(velocity)
         motion = cv2.merge([right, down, cv2.magnitude(right, down), flicker])

@@ -9,7 +9,6 @@ _LONGEST_S = 1.5  # even if nothing seems to have changed
 _ENOUGH = 2.5  # cells
 # A change on or beside someone who is already mapped says little about where people are.
 _ON_PERSON, _PERSON = 0.04, 0.3
-_SWEEPING = 0.1  # of the cells; after such a change, the first picture at rest is also needed
 
 
 class Thrift:
@@ -27,11 +26,11 @@ class Thrift:
     def skipped(self, grey: np.ndarray, elapsed_s: float) -> None:
         self.age_s, self._owed = self.age_s + elapsed_s, self._owed + self._change(grey)
 
-    def looked(self, grey: np.ndarray, person: np.ndarray) -> None:
-        is_sweeping = self._grey is not None and changed_cells(grey, self._grey).mean() > _SWEEPING
+    def looked(self, grey: np.ndarray, person: np.ndarray, is_unsettled: bool) -> None:
+        """A camera that may have been knocked must be looked through again, to see it come to rest."""
         near = cv2.dilate(person, np.ones((3, 3), np.uint8)) > _PERSON
         self._weights = np.where(near, np.float32(_ON_PERSON), np.float32(1))
-        self.age_s, self._owed, self._grey = 0.0, _ENOUGH * is_sweeping, grey
+        self.age_s, self._owed, self._grey = 0.0, _ENOUGH * is_unsettled, grey
 
     def _change(self, grey: np.ndarray) -> float:
         return _ENOUGH if self._grey is None else float(self._weights[changed_cells(grey, self._grey)].sum())

@@ -1,7 +1,5 @@
 """Runs an ONNX graph, and reads its logits."""
 
-import threading
-from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -33,15 +31,11 @@ class Graph:
             source, options or one_thread(), providers, enable_fallback=0
         )
         self.provider: str = self._session.get_providers()[0].removesuffix("ExecutionProvider")
-        self._turn = (
-            nullcontext() if self.provider == CPU else threading.Lock()
-        )  # some take one run at a time
         self._names = [entry.name for entry in self._session.get_inputs()]
         self.input_shapes: list[tuple[int, ...]] = [
             tuple(entry.shape) for entry in self._session.get_inputs()
         ]
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        with self._turn:
-            outputs: list[np.ndarray] = self._session.run(None, dict(zip(self._names, inputs, strict=True)))
+        outputs: list[np.ndarray] = self._session.run(None, dict(zip(self._names, inputs, strict=True)))
         return outputs

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -18,19 +19,43 @@ _PASSED_OVER = ("Azure", "Tensorrt", "NvTensorRTRTX", CPU)
 _TOLERANCE = 0.05  # of an output's spread; half precision stays well within it
 
 
+class _Accelerated(Graph):
+    """The artwork shares the GPU, which can run out of memory or be reset. The CPU then takes over."""
+
+    def __init__(self, path: Path, provider: str, plain: Graph) -> None:
+        super().__init__(path, provider=provider)
+        self._plain, self._turn = plain, threading.Lock()  # some providers take one run at a time
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        with self._turn:
+            try:
+                if self.provider != CPU:
+                    return super().__call__(*inputs)
+            except Exception as error:  # noqa: BLE001 - each provider's driver has errors of its own
+                log.warning("going back to the CPU from %s: %s", self.provider, _brief(error))
+                self.provider = CPU
+        return self._plain(*inputs)
+
+
+def _brief(error: Exception) -> str:
+    return " ".join(str(error).split())[:200]
+
+
 def accelerated(path: Path) -> Graph:
     """On the first provider that gives the CPU's answer, or else on the CPU."""
     plain = Graph(path)
     for name in _wanted():
         example = np.random.default_rng(0).standard_normal(plain.input_shapes[0], np.float32)
         try:
-            graph = Graph(path, provider=name)
-            pairs = zip(graph(example), plain(example), strict=True)
-            if graph.provider == name and all(np.std(a - b) <= _TOLERANCE * np.std(b) for a, b in pairs):
+            graph = _Accelerated(path, name, plain)
+            pairs = list(zip(graph(example), plain(example), strict=True))
+            if graph.provider == name and all(
+                np.abs(a - b).mean() <= _TOLERANCE * np.std(b) for a, b in pairs
+            ):
                 return graph
             reason = "its answers differ" if graph.provider == name else "it did not start"
-        except Exception as error:  # noqa: BLE001 - each provider's driver has errors of its own
-            reason = " ".join(str(error).split())[:200]
+        except Exception as error:  # noqa: BLE001
+            reason = _brief(error)
         log.warning("not using %s: %s", name, reason)
     return plain
 

@@ -17,6 +17,7 @@ _UNLIKE = 0.65  # the cosine between two pictures of different places
 _LEAD = 2.5  # times the held label's score
 # How long another label must lead: for two looks at a new view, and in an old one, longer than people stay.
 _NEW_VIEW_S, _OLD_VIEW_S = 0.5, 60
+_CONFIRM_S = 3  # after which a lead is not that of a new view, and need not be checked each second
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class SceneWatcher:
             changed(thumbnail, self._previous) < UNCHANGED,
         )
         is_time = t_s - self._look.t_s >= self._interval_s or (
-            self._overtaken_s is not None and share > _SOME
+            self._overtaken_s is not None and t_s - self._overtaken_s < _CONFIRM_S and share > _SOME
         )
         return share > (UNCHANGED if is_time else _SOME if has_settled else _MOST)
 

@@ -24,8 +24,8 @@ def upright(frame: VideoFrame, longest_side_px: int) -> np.ndarray:
     return np.ascontiguousarray(np.rot90(rgb, round(frame.rotation / 90)))
 
 
-def read_pictures(path: Path) -> Iterator[tuple[int, np.ndarray]]:
-    """Each frame's nanoseconds from the first, and its picture."""
+def read_pictures(path: Path, least_px: int | None = None) -> Iterator[tuple[int, np.ndarray]]:
+    """Each frame's nanoseconds from the first, and its picture, halved for as long as it keeps `least_px`."""
     with open_media(path) as container:
         if not container.streams.video:
             raise FileError(f"{path} has no video")
@@ -38,6 +38,8 @@ def read_pictures(path: Path) -> Iterator[tuple[int, np.ndarray]]:
             previous_s, stamp_s = stamp_s, math.nan if frame.pts is None else frame.time
             if previous_s is not None:
                 t_s += stamp_s - previous_s if 0 < stamp_s - previous_s < longest_s else period_s
-            yield round(t_s * SECOND_NS), upright(frame, LONGEST_SIDE_PX)
+            halvings = max(min(frame.width, frame.height) // least_px, 1).bit_length() - 1 if least_px else 0
+            longest_px = min(max(frame.width, frame.height) >> halvings, LONGEST_SIDE_PX)
+            yield round(t_s * SECOND_NS), upright(frame, longest_px)
     if stamp_s is None:
         raise FileError(f"{path} has no frames")

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daemon.config.inputs import InputsConfig
+from daemon.config.schema import Config
 from fusionnet.evaluation.spans import changes
 from fusionnet.inference.pipeline import Pipeline
 from fusionnet.inference.settings import PipelineSettings
@@ -259,3 +260,15 @@ def test_damage_gives_finite_numbers_or_a_payload_error(name, edits):
                 assert np.isfinite(
                     [one.axes for one in decoder.decode(bytes(payload), source.form).samples]
                 ).all()
+
+
+def test_a_daemon_asks_only_for_its_own_spaces_and_for_nothing_twice():
+    blocks = [
+        {"preset": "pcm", "topic": "fusionnet/+/in/mic/+", "rate_hz": 8000, "bits": 16},
+        {"preset": "hermes", "space": "hall"},
+        {"preset": "tasmota"},
+    ]
+    router = Config(inputs={"mqtt": blocks}, spaces={"only": ["hall"]}).router
+    assert router.subscriptions == ["fusionnet/hall/in/#", "hermes/audioServer/+/audioFrame"]
+    assert router.source("fusionnet/hall/in/mic/a", b"").form.pcm.rate_hz == 8000
+    assert router.source("fusionnet/main/in/mic/a", b"") is None

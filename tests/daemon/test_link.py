@@ -5,9 +5,10 @@ import signal
 import psutil
 import pytest
 
-from daemon.mqtt.link import Link, until_lost
+from daemon.mqtt.link import Link, connection, until_lost
 from daemon.tasks import cancel
 from sensors.address import Address
+from tests.support.live import Client, eventually
 
 
 @pytest.mark.parametrize("stalled", [False, True])
@@ -31,3 +32,20 @@ def test_a_connection_can_be_cancelled_at_any_moment(mosquitto, stalled):
 
     assert len(asyncio.run(cancel_at_every_turn())) <= stalled
     assert complaints == []
+
+
+def test_what_is_posted_to_a_stalled_broker_arrives_whole_and_in_order(mosquitto):
+    texts = [f"{n:03}" * 100_000 for n in range(40)]
+
+    async def post():
+        async with connection(Address.parse(mosquitto.url), "test") as client:
+            mosquitto.process.send_signal(signal.SIGSTOP)
+            asyncio.get_running_loop().call_later(0.5, mosquitto.process.send_signal, signal.SIGCONT)
+            for text in texts:
+                await client.post("fusionnet/main/reading", text)
+            await client.publish("fusionnet/main/state", qos=1)
+
+    with Client(mosquitto.port) as subscriber:
+        asyncio.run(post())
+        eventually(lambda: subscriber.texts("main/state"))
+        assert subscriber.texts("main/reading") == texts

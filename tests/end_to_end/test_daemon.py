@@ -178,3 +178,32 @@ def test_the_embedded_broker_drops_a_subscriber_that_stops_reading(processes):
         assert not is_dropped()
         eventually(is_dropped)
         assert client.health()["devices"]["camera/big"]["messages"] > 10
+
+
+def test_three_daemons_divide_the_spaces_and_a_fourth_that_claims_one_is_reported(mosquitto, processes):
+    shares = [["a", "b"], ["c"], ["main"]]
+    daemons = [
+        processes.daemon("--broker", mosquitto.url, *(f"--space={one}" for one in own)) for own in shares
+    ]
+    with Client(mosquitto.port) as client:
+        client.play(SHAKE, ["a", "b", "c", "main", "unclaimed"])
+        client.health()
+        by = {
+            space: {one["served_by"] for one in client.json(f"{space}/health")}
+            for space in ("a", "b", "c", "main")
+        }
+        assert (by["a"] == by["b"], len(set.union(*by.values())), set(map(len, by.values()))) == (
+            True,
+            3,
+            {1},
+        )
+        assert all("Active" in client.texts(f"{space}/state") for space in by)
+        assert client.texts("unclaimed/status") == []
+        assert not any("also serves" in daemon.output() for daemon in daemons)
+
+        rival = processes.daemon("--broker", mosquitto.url, "--space", "c")
+        eventually(lambda: all("also serves the space c" in one.output() for one in (daemons[1], rival)))
+        assert "also serves" in client.health("c")["conflict"]
+        rival.terminate()
+        eventually(lambda: client.texts("c/status")[-2:] == ["offline", "no-input"])
+        eventually(lambda: client.health("c")["conflict"] is None)

@@ -7,7 +7,7 @@ import av
 import numpy as np
 import pytest
 
-from sensors.feed import in_turn
+from sensors.feed import ahead, in_turn
 from sensors.files.audio import read_sounds
 from sensors.files.errors import FileError
 from sensors.files.feed import read_files
@@ -273,3 +273,14 @@ def test_a_title_in_an_old_encoding_does_not_matter(tmp_path):
     plain, title = path.read_bytes(), b"LIST\x12\0\0\0INFOINAM\x06\0\0\0Caf\xe9\0\0"
     path.write_bytes(plain[:36] + title + plain[36:])
     assert sum(len(chunk.samples) for chunk in read_sounds(path, 8000, 100)) == 800
+
+
+def test_reading_ahead_keeps_the_order_and_raises_an_error_in_its_turn():
+    def numbers():
+        yield from range(70)
+        raise FileError("damaged")
+
+    found = []
+    with pytest.raises(FileError, match="damaged"):
+        found.extend(ahead(numbers()))
+    assert (found, list(ahead(iter(range(64))))) == (list(range(70)), list(range(64)))
