@@ -11,7 +11,6 @@ import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daemon.config.inputs import InputsConfig
 from daemon.config.schema import Config
 from fusionnet.evaluation.spans import changes
 from fusionnet.inference.pipeline import Pipeline
@@ -33,7 +32,7 @@ ROWS = devices.motion()
 def served(bundle, messages, inputs=None):
     """The changes of state, and the devices' health."""
     router, pipeline = (
-        InputsConfig(**inputs or {}).router,
+        Config(inputs=inputs or {}).router,
         Pipeline(bundle, PipelineSettings(), 0, devices.UNIX_S * S),
     )
     readings = []
@@ -70,7 +69,7 @@ def test_one_motion_gives_the_same_states_in_every_format(bundle, expected, name
 @pytest.mark.parametrize("name", DEVICES)
 def test_every_format_gives_the_same_numbers(name):
     send, inputs = DEVICES[name]
-    router, decoder, rows = InputsConfig(**inputs).router, Decoder("imu", PcmFormat()), []
+    router, decoder, rows = Config(inputs=inputs).router, Decoder("imu", PcmFormat()), []
     for _, topic, payload in send(ROWS[500:700]):
         if source := router.source(topic, payload):
             rows += [sample.axes for sample in decoder.decode(payload, source.form).samples]
@@ -180,7 +179,7 @@ def test_one_sound_gives_the_same_states_in_every_format(bundle, sound):
     ],
 )
 def test_a_topic_is_mapped_to_a_space_and_a_device(block, topic, expected):
-    source = InputsConfig(mqtt=[block]).router.source(topic, b"")
+    source = Config(inputs={"mqtt": [block]}).router.source(topic, b"")
     assert (source and (source.space, source.kind, source.device)) == expected
 
 
@@ -253,7 +252,7 @@ def test_damage_gives_finite_numbers_or_a_payload_error(name, edits):
     for which, at, new in edits:
         payload = messages[which % len(messages)][1]
         payload[at % (len(payload) + 1) : at % (len(payload) + 1) + 1] = new
-    router, decoder = InputsConfig(**inputs).router, Decoder("imu", PcmFormat())
+    router, decoder = Config(inputs=inputs).router, Decoder("imu", PcmFormat())
     for topic, payload in messages:
         with contextlib.suppress(PayloadError):
             if source := router.source(topic, bytes(payload)):
