@@ -61,6 +61,7 @@ class Outlet:
         self._values = BareValues(config.values_per_s)
         self._dropped = 0
         self._name = daemon_name
+        self._signature = f'"served_by": {json.dumps(daemon_name, ensure_ascii=False)}'.encode()
         self._rival: tuple[str, float] | None = None  # and when it was last heard
         self._news, self._closing, self._heard_offline = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
@@ -119,7 +120,7 @@ class Outlet:
                 self._on_broker = {}
                 self._news.set()
         elif topic == output_topic(self._space, "health"):
-            if self._name.encode() not in message.payload and not message.retain:
+            if self._signature not in message.payload and not message.retain:
                 self._note_rival(message.payload)
         elif (
             (own := matched(output_topic(self._space, "+"), topic))

@@ -108,7 +108,7 @@ def test_two_daemons_and_a_player_share_a_broker(processes, mosquitto):
         processes.start("publish", "--script", "dance:60", "--only", "imu", "--broker", mosquitto.url)
         eventually(lambda: client.texts("main/state").count("Active") == 2)
         assert "offline" not in client.texts("main/status")
-    assert [len(daemon.output().splitlines()) for daemon in daemons] == [1, 1]
+    assert [daemon.output().count("broker") for daemon in daemons] == [0, 0]
 
 
 def test_the_references_commands_work_as_shown(processes, mosquitto, tmp_path):

@@ -25,7 +25,7 @@ def glimpse(person=None, sway=0.0):
 )
 def test_how_long_the_room_takes_to_absorb(person, sway, novel_for_s, gone_by_s):
     room, poses = EmptyRoom(glimpse()), [glimpse(person, sway), glimpse(person, -sway)]
-    novelty = [room.see(poses[n % 2], 2)[0][SPOT].mean() for n in range((gone_by_s or novel_for_s) // 2)]
+    novelty = [room.see(poses[n % 2], 2)[0][0][SPOT].mean() for n in range((gone_by_s or novel_for_s) // 2)]
     assert novelty[novel_for_s // 2 - 1] > 0.25
     assert gone_by_s is None or novelty[-1] < 0.05
 
@@ -33,4 +33,4 @@ def test_how_long_the_room_takes_to_absorb(person, sway, novel_for_s, gone_by_s)
 def test_what_a_visitor_from_the_first_picture_uncovers_is_learned_at_once():
     room, uncovered = EmptyRoom(glimpse(0.95)), glimpse()
     uncovered.person[17:19, 13:15] = 0.7  # a table's foot that looks like feet
-    assert [room.see(uncovered, 0.1)[0].max() for _ in range(10)][-1] < CHANGED_DISTANCE / 2
+    assert [room.see(uncovered, 0.1)[0][0].max() for _ in range(10)][-1] < CHANGED_DISTANCE / 2

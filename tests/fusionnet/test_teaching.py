@@ -145,12 +145,13 @@ def test_the_night_is_flagged_to_a_model_that_was_taught_by_day(taught):
 
 def test_a_new_model_takes_over_with_no_gap_and_keeps_the_room(bundle, taught):
     messages, lesson = list(simulate(ROUND[:3], **SMALL)), Bundle(taught / "model", bundle)
-    pipeline, readings = Pipeline(bundle, PipelineSettings()), []
+    settings = PipelineSettings(skip_unchanged=False)  # as a taught model always has it
+    pipeline, readings = Pipeline(bundle, settings), []
     for one in messages:
         readings += pipeline.receive(one.kind, "file", one.payload(), one.sent_ns)
         if one.sent_ns >= 12 * S and pipeline.bundle is bundle:
             pipeline.use(lesson, one.sent_ns)
-    plain = list(classify(messages, bundle))[: len(readings)]
+    plain = list(classify(messages, bundle, settings))[: len(readings)]
     assert [(r.t, r.x) for r in readings] == [(r.t, r.x) for r in plain]
     assert [*dict.fromkeys(r.state for r in readings if r.t > 11.9)] == ["Engaged", "pondering"]
 
