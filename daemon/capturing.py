@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
+from daemon.supervision.watchdog import Watchdog
 from daemon.tasks import first_of
 from sensors.capture import Capture, CaptureError
 from sensors.samples import Kind
@@ -22,11 +23,12 @@ async def capture_all(
     space: str,
     device: str,
     on_payload: Callable[[Kind, bytes], None],
+    watchdog: Watchdog,
 ) -> None:
     """Never gives up on a source, which may start later than this computer. Calls back on its threads."""
     stop = threading.Event()
 
-    def read(capture: Capture) -> None:
+    def read(capture: Capture, on_progress: Callable[[], None]) -> None:
         trouble: str | None = ""
         wait_s = _RETRY_S[0]
         while not stop.is_set():
@@ -38,14 +40,16 @@ async def capture_all(
                         log.info("reading %s for %s", capture, input_topic(space, capture.kind, device))
                     trouble, wait_s = None, _RETRY_S[0]
                     on_payload(capture.kind, message.payload(epoch_ns()))
+                    on_progress()
             except CaptureError as error:
+                on_progress()  # a restart would not bring the source back
                 if str(error) != trouble:
                     log.warning("%s; trying again until it answers", trouble := str(error))
                 stop.wait(wait_s)
                 wait_s = min(2 * wait_s, _RETRY_S[1])
 
     try:
-        await first_of(*(asyncio.to_thread(read, capture) for capture in captures))
+        await first_of(*(asyncio.to_thread(read, capture, watchdog.part()) for capture in captures))
     finally:
         stop.set()
 

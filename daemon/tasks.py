@@ -2,9 +2,18 @@
 
 import asyncio
 import signal
+import sys
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+def run_loop(coroutine: Coroutine[Any, Any, Result]) -> Result:
+    """As asyncio.run, whose loop on Windows lacks the `add_reader` that aiomqtt needs."""
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        return runner.run(coroutine)
 
 
 async def first_of(*coroutines: Coroutine[Any, Any, object]) -> None:
@@ -62,5 +71,8 @@ def stop_on_signals() -> asyncio.Event:
     """An event that SIGTERM and Ctrl-C set."""
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, stop.set)
+        if sys.platform == "win32":
+            signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stop.set))
+        else:
+            loop.add_signal_handler(number, stop.set)
     return stop

@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+import ssl
 import sys
 import time
 import uuid
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+import certifi
 from av.container import InputContainer
 
 from sensors.alignment.clocks import DeviceClock
@@ -61,6 +63,8 @@ class Capture:
             return cls(kind, rest, prefix)
         if sys.platform == "darwin":
             return cls(kind, f"{text}:none" if kind == "camera" else f"none:{text}", "avfoundation")
+        if sys.platform == "win32":
+            raise ValueError(f'name the device as in "dshow:{"video" if kind == "camera" else "audio"}=NAME"')
         if kind == "camera" and not re.fullmatch(r"\d+|/.*", text):
             raise ValueError("a camera is a number, a path under /dev, or an rtsp:// or http:// address")
         if kind == "camera":
@@ -117,6 +121,11 @@ class Capture:
             options["use_wallclock_as_timestamps"] = "1"  # MJPEG has no times, and FFmpeg would make some up
         elif self.format == "avfoundation":
             options["framerate"] = "30"
+        if self.location.startswith(("https", "rtsps")):  # FFmpeg may trust any certificate, and knows no CA
+            options |= {
+                "tls_verify": "1",
+                "ca_file": ssl.get_default_verify_paths().cafile or certifi.where(),
+            }
         # PyAV's own ALSA looks for its settings in the folder where it was built.
         os.environ.setdefault("ALSA_CONFIG_DIR", "/usr/share/alsa")
         return av.open(self.location, "r", self.format, options, timeout=(_OPEN_S, _READ_S))

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
-from daemon.mqtt.mosquitto import find_program
+from daemon.mqtt.mosquitto_files import find_program
 from fusionnet.model import hub
 from fusionnet.model.bundle import Bundle
 from tests.support.live import BOARD, HUB, Mosquitto, Processes

@@ -6,12 +6,14 @@ from typing import Any
 
 import click
 
+from daemon.cli.broker import broker
 from daemon.cli.classify import classify
 from daemon.cli.demo import demo
-from daemon.cli.doctor import doctor
+from daemon.cli.doctor import doctor, forget
 from daemon.cli.label import label
 from daemon.cli.models import models, retrain
 from daemon.cli.places import places
+from daemon.cli.privacy import anonymise, decrypt, expire, keygen
 from daemon.cli.publish import publish
 from daemon.cli.recordings import import_, record, replay, trim
 from daemon.cli.run import run
@@ -19,6 +21,7 @@ from daemon.cli.scenes import scenes
 from daemon.cli.teach import evaluate, train
 from daemon.cli.visits import visits
 from daemon.errors import SetupError
+from daemon.supervision.logs import log_as_a_service
 from fusionnet.errors import BundleError, LessonError, SceneError
 from sensors.files.errors import FileError
 
@@ -41,11 +44,17 @@ class _Commands(click.Group):
         classify,
         publish,
         doctor,
+        forget,
+        broker,
         visits,
         record,
         replay,
         trim,
         import_,
+        anonymise,
+        keygen,
+        decrypt,
+        expire,
         label,
         train,
         evaluate,
@@ -62,6 +71,8 @@ def main(context: click.Context) -> None:
     logging.basicConfig(format="%(message)s")
     for package in ("daemon", "fusionnet", "sensors"):
         logging.getLogger(package).setLevel(logging.INFO)
+    if context.invoked_subcommand in ("demo", "run", "publish", "record"):
+        log_as_a_service()
     if context.invoked_subcommand != "retrain":
         # The arrays are small, so thread pools would spend more CPU on waiting than they save.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -36,10 +36,10 @@ def demo(
     from daemon.config.inputs import InputsConfig
     from daemon.config.load import load_config
     from daemon.config.outputs import CuesConfig, OutputsConfig
-    from daemon.config.schema import InstallationConfig
+    from daemon.config.schema import InstallationConfig, MonitorConfig
     from daemon.mqtt.publisher import publish
     from daemon.service.service import Service
-    from daemon.tasks import first_of, stop_on_signals
+    from daemon.tasks import first_of, run_loop, stop_on_signals
     from daemon.terminal import show_states
     from sensors.address import free_port
     from sensors.feed import Message, in_turn
@@ -55,6 +55,7 @@ def demo(
         "page.port": page_port,
         "page.share": False,
         "spaces.only": [],
+        "spaces.remember": False,
         "scenes.enabled": scenes,
     }
     config = load_config(None, given)
@@ -68,6 +69,7 @@ def demo(
                 osc=config.outputs.osc, wekinator=wekinator and config.outputs.wekinator
             ),
             "cues": CuesConfig(),
+            "monitor": MonitorConfig(),
             # Apart from the real one's models, settings and visits.
             "installation": InstallationConfig(folder=config.installation.folder / "demo"),
         }
@@ -105,4 +107,4 @@ def demo(
 
         await service.run(until=lambda: first_of(stop.wait(), play()))
 
-    asyncio.run(show())
+    run_loop(show())

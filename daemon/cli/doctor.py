@@ -1,4 +1,4 @@
-"""`fusionnet doctor`."""
+"""`fusionnet doctor` and `forget`."""
 
 from pathlib import Path
 
@@ -19,7 +19,6 @@ def doctor(config_path: Path | None, broker: str | None, port: int | None, secon
 
     The exit status is 1 if there is anything to change.
     """
-    import asyncio
 
     import aiomqtt
 
@@ -29,13 +28,14 @@ def doctor(config_path: Path | None, broker: str | None, port: int | None, secon
     from daemon.doctor.probe import round_trip
     from daemon.mqtt.logins import broker_address
     from daemon.mqtt.remote import unreachable
+    from daemon.tasks import run_loop
 
     config = load_config(config_path, {"broker.url": broker, "broker.embedded_port": port, "spaces.only": []})
-    address = broker_address(config)
+    address = broker_address(config, "daemon")
     try:
-        trip = asyncio.run(round_trip(address))
+        trip = run_loop(round_trip(address))
         click.echo(f"Listening for {seconds:g} s.")
-        heard = asyncio.run(listen(config, address, seconds))
+        heard = run_loop(listen(config, address, seconds))
     except aiomqtt.MqttError as error:
         raise unreachable(error, config) from error
     found = [
@@ -50,3 +50,19 @@ def doctor(config_path: Path | None, broker: str | None, port: int | None, secon
     if any(finding.changes for finding in found):
         raise SystemExit(1)
     click.echo("\nNothing to change.")
+
+
+@click.command(epilog="Example: fusionnet forget camera/door --space hall")
+@click.argument("device", default="")
+@options.space
+@options.broker
+@options.port
+@options.config
+def forget(device: str, space: str, broker: str | None, port: int | None, config_path: Path | None) -> None:
+    """Have the daemon stop missing DEVICE, or with no name, all that a space is missing."""
+    from daemon.config.load import load_config
+    from daemon.mqtt.remote import command
+    from daemon.tasks import run_loop
+
+    config = load_config(config_path, {"broker.url": broker, "broker.embedded_port": port})
+    click.echo(run_loop(command(config, space, "forget", device)))

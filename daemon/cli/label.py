@@ -109,12 +109,13 @@ def show(path: Path, out: Path | None, audacity: bool, force: bool) -> None:
 @options.config
 def live(space: str, broker: str | None, port: int | None, config_path: Path | None) -> None:
     """Label what is being recorded: type a state and press Enter. An empty line ends the label."""
-    import asyncio
+
     import sys
 
     from daemon.config.load import load_config
     from daemon.errors import SetupError
     from daemon.mqtt.remote import command
+    from daemon.tasks import run_loop
 
     config, is_labelling = (
         load_config(config_path, {"broker.url": broker, "broker.embedded_port": port}),
@@ -123,7 +124,7 @@ def live(space: str, broker: str | None, port: int | None, config_path: Path | N
     try:
         for line in sys.stdin:
             try:
-                click.echo(asyncio.run(command(config, space, "label", line.strip())))
+                click.echo(run_loop(command(config, space, "label", line.strip())))
                 is_labelling = bool(line.strip())
             except SetupError as error:
                 if not sys.stdin.isatty():
@@ -131,7 +132,7 @@ def live(space: str, broker: str | None, port: int | None, config_path: Path | N
                 click.echo(error, err=True)
     finally:
         if is_labelling:
-            click.echo(asyncio.run(command(config, space, "label", "")))
+            click.echo(run_loop(command(config, space, "label", "")))
 
 
 @label.command(epilog="Example: fusionnet label propose visit.mcap --out draft.csv")

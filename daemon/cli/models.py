@@ -20,15 +20,15 @@ def models() -> None:
 
 def use_model(config: "Config", space: str, model: str) -> str:
     """An installed model's name, or a bundle's folder, which is then installed."""
-    import asyncio
 
     from daemon.mqtt.remote import command
     from daemon.service.choices import install, installed
+    from daemon.tasks import run_loop
     from fusionnet.model.bundle import MANIFEST, Bundle
 
     is_folder = (Path(model) / MANIFEST).exists() or (Path(model).is_dir() and model not in installed(config))
     name = install(config, Bundle(Path(model))) if is_folder else model
-    return asyncio.run(command(config, space, "model", name))
+    return run_loop(command(config, space, "model", name))
 
 
 @models.command(epilog="Example: fusionnet models use bows")
@@ -55,13 +55,13 @@ def use(model: str, space: str, broker: str | None, port: int | None, config_pat
 @options.config
 def back(space: str, broker: str | None, port: int | None, config_path: Path | None) -> None:
     """Have the running daemon go back to the model that it used before."""
-    import asyncio
 
     from daemon.config.load import load_config
     from daemon.mqtt.remote import command
+    from daemon.tasks import run_loop
 
     config = load_config(config_path, {"broker.url": broker, "broker.embedded_port": port})
-    click.echo(asyncio.run(command(config, space, "back")))
+    click.echo(run_loop(command(config, space, "back")))
 
 
 @models.command("list", epilog="Example: fusionnet models list")

@@ -16,15 +16,26 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 KIND = click.Choice(["camera", "mic", "imu"])
 
-config = click.option("--config", "config_path", type=click.Path(path_type=Path), help="A TOML config file.")
-broker = click.option("--broker", metavar="mqtt://HOST:PORT", help="The broker to use.")
+config = click.option(
+    "--config",
+    "config_path",
+    type=click.Path(path_type=Path),
+    envvar="FUSIONNET_CONFIG",
+    show_envvar=True,
+    help="A TOML config file.",
+)
+broker = click.option("--broker", metavar="mqtt://HOST:PORT", help="The broker to use; mqtts:// for TLS.")
 port = click.option("--port", type=int, help="The port of the daemon's own broker.  [default: 1883]")
 model = click.option("--model", type=FOLDER, help="A model bundle, in place of the default.")
 scenes = click.option(
     "--scenes/--no-scenes", default=None, help="Name scenes; the model is an 813 MB download."
 )
 camera = click.option(
-    "--camera", metavar="SOURCE", help="A webcam's number or path, or an rtsp:// or http:// address."
+    "--camera",
+    metavar="SOURCE",
+    envvar="FUSIONNET_CAMERA",
+    show_envvar=True,
+    help="A webcam's number or path, or an rtsp:// or http:// address.",
 )
 microphone = click.option(
     "--mic",
@@ -33,6 +44,8 @@ microphone = click.option(
     is_flag=False,
     flag_value="default",
     metavar="[SOURCE]",
+    envvar="FUSIONNET_MICROPHONE",
+    show_envvar=True,
     help="The default microphone, or a sound card's number or name, or an address.",
 )
 fps = click.option(

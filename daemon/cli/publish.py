@@ -1,5 +1,6 @@
 """`fusionnet publish`."""
 
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     "--device", callback=options.name, help="[default: from this computer and the source, or else player]"
 )
 @options.broker
+@click.option("--ca-file", type=options.FILE, help="The certificate that vouches for an mqtts:// broker.")
 @options.port
 @options.config
 def publish(
@@ -55,6 +57,7 @@ def publish(
     space: str,
     device: str | None,
     broker: str | None,
+    ca_file: Path | None,
     port: int | None,
     config_path: Path | None,
 ) -> None:
@@ -62,30 +65,38 @@ def publish(
     simulate = simulate or bool(script or only)
     if [simulate, bool(video or audio or imu), bool(camera or microphone)].count(True) != 1:
         raise click.UsageError("give one of: --simulate; --camera or --microphone; --video, --audio or --imu")
-    import asyncio
 
     from daemon.config.load import load_config
     from daemon.mqtt import publisher
     from daemon.mqtt.logins import broker_address
-    from daemon.tasks import first_of, stop_on_signals
+    from daemon.supervision.watchdog import Watchdog
+    from daemon.tasks import first_of, run_loop, stop_on_signals
     from sensors.capture import default_name
-    from sensors.feed import in_turn
+    from sensors.feed import Message, in_turn
     from sensors.files.feed import read_files
     from sensors.samples import KINDS
     from sensors.simulator import installation
 
-    address = broker_address(load_config(config_path, {"broker.url": broker, "broker.embedded_port": port}))
-    if captures := options.captures(camera, microphone):
-        sending = publisher.publish_live(address, space, device or default_name(captures), captures, fps)
-    else:
+    given = {"broker.url": broker, "broker.embedded_port": port, "broker.ca_file": ca_file}
+    address, captures = (
+        broker_address(load_config(config_path, given), "device"),
+        options.captures(camera, microphone),
+    )
+
+    def messages() -> Iterator[Message]:
         if simulate:
             play = installation.simulate if loop is False else installation.simulate_forever
-            messages = play(script or VISIT, kinds=set(only or KINDS))
-        else:
-            messages = in_turn(read_files(video, audio, imu) for _ in (count() if loop else [0]))
-        sending = publisher.publish(address, space, device or "player", messages)
+            return play(script or VISIT, kinds=set(only or KINDS))
+        return in_turn(read_files(video, audio, imu) for _ in (count() if loop else [0]))
 
     async def send() -> None:
-        await first_of(sending, stop_on_signals().wait())
+        stop, watchdog = stop_on_signals(), Watchdog()
+        if captures:
+            name = device or default_name(captures)
+            sending = publisher.publish_live(address, space, name, captures, fps, watchdog)
+        else:
+            sending = publisher.publish(address, space, device or "player", messages(), watchdog.part())
+        watchdog.notify("READY=1")
+        await first_of(sending, stop.wait())
 
-    asyncio.run(send())
+    run_loop(send())

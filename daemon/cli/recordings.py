@@ -25,6 +25,9 @@ _REPLAY_SPACE = "replay"
     show_default=True,
     help="Past this, a folder's oldest files without labels are deleted.",
 )
+@click.option("--encrypt-to", metavar="age1…", multiple=True, help="A public key; repeatable.")
+@click.option("--anonymise", "--anonymize", is_flag=True, help="Pixelate pictures, and turn sound to noise.")
+@click.option("--expire-days", type=_POSITIVE, help="In a folder, delete files without labels after this.")
 @options.force
 @options.space
 @options.broker
@@ -37,6 +40,9 @@ def record(
     rotate_seconds: float,
     rotate_mb: float,
     quota_mb: float,
+    encrypt_to: tuple[str, ...],
+    anonymise: bool,
+    expire_days: float | None,
     force: bool,
     space: str,
     broker: str | None,
@@ -44,26 +50,34 @@ def record(
     config_path: Path | None,
 ) -> None:
     """Record a space's inputs, readings and labels."""
-    import asyncio
+
     import secrets
     from contextlib import closing
 
     from daemon.config.load import load_config
     from daemon.record import session
-    from daemon.tasks import stop_on_signals
+    from daemon.tasks import run_loop, stop_on_signals
     from sensors.recordings.codec import Heading
     from sensors.recordings.recorder import Limits, Recorder
 
-    config = load_config(
-        config_path, {"broker.url": broker, "broker.embedded_port": port, "spaces.only": [space]}
-    )
+    given = {
+        "broker.url": broker,
+        "broker.embedded_port": port,
+        "spaces.only": [space],
+        "recordings.encrypt_to": list(encrypt_to) or None,
+        "recordings.anonymise": anonymise or None,
+        "recordings.expire_days": expire_days,
+    }
+    config, heading = load_config(config_path, given), Heading(space, secrets.token_hex(8))
     limits = Limits(rotate_seconds, round(rotate_mb * 1e6), round(quota_mb * 1e6))
 
     async def run() -> None:
         await session.record(config, space, recorder, seconds, stop_on_signals())
 
-    with closing(Recorder(out, Heading(space, secrets.token_hex(8)), limits, label or "", force)) as recorder:
-        asyncio.run(run())
+    with closing(
+        Recorder(out, heading, limits, label or "", force, config.recordings.encrypt_to)
+    ) as recorder:
+        run_loop(run())
     click.echo(f"recorded {recorder.recorded_s:.1f} s", err=True)
 
 
@@ -96,7 +110,7 @@ def replay(
     publish = publish or any([speed, loop, space, broker, port])
     if publish and (check or model):
         raise click.UsageError("--check and --model are for a replay in this process, and not to a broker")
-    import asyncio
+
     from itertools import count
 
     from daemon.cli.progress import ReportedRecording
@@ -104,7 +118,8 @@ def replay(
     from daemon.mqtt import publisher
     from daemon.mqtt.logins import broker_address
     from daemon.service.choices import models_for_replay
-    from daemon.tasks import first_of, stop_on_signals
+    from daemon.tasks import first_of, run_loop, stop_on_signals
+    from fusionnet.replay.anonymising import MARK
     from fusionnet.replay.player import Player, compare
     from fusionnet.replay.resending import resent
     from fusionnet.replay.setup import Setup
@@ -126,13 +141,16 @@ def replay(
 
         async def send() -> None:
             await first_of(
-                publisher.publish(broker_address(config), space, "", in_turn(feeds)), stop_on_signals().wait()
+                publisher.publish(broker_address(config, "device"), space, "", in_turn(feeds)),
+                stop_on_signals().wait(),
             )
 
-        asyncio.run(send())
+        run_loop(send())
     elif check:
         models, is_same = models_for_replay(config, None, also=model), True
         for one in recordings:
+            if one.first.setup.get(MARK):
+                raise click.ClickException(f"{one.path} is anonymised, so it cannot give the same readings")
             found = compare(Player(ReportedRecording(one.path), models))
             verdict = (
                 f"{found.different} of {found.recorded} readings differ; {found.first}"

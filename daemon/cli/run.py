@@ -49,14 +49,14 @@ def run(
     scenes: bool | None,
 ) -> None:
     """Run the daemon and its page, on the embedded broker unless one is named."""
-    import asyncio
 
     from daemon.capturing import capture_all
     from daemon.config.load import load_config
     from daemon.mqtt.logins import instructions
     from daemon.service.reloading import reload_cues
     from daemon.service.service import Service
-    from daemon.tasks import first_of, stop_on_signals
+    from daemon.supervision.logs import is_journal
+    from daemon.tasks import first_of, run_loop, stop_on_signals
     from sensors.routes import Source
     from sensors.topics import DEFAULT_SPACE
 
@@ -85,11 +85,12 @@ def run(
         stop, service = stop_on_signals(), Service(config)
 
         async def explain() -> None:
-            """Only for the options, and not for their settings, or a service would log its secrets."""
-            if share and service.page:
+            """Only for the options, and never to the journal, or a service would log its secrets."""
+            is_private = not is_journal(sys.stdout)
+            if share and service.page and is_private:
                 await _print_link(service.page.listeners)
             await service.listening.wait()
-            if lan:
+            if lan and is_private:
                 click.echo(instructions(config))
             await stop.wait()
 
@@ -104,6 +105,7 @@ def run(
                         space,
                         device,
                         lambda kind, data: put(Source(space, kind, device), data),
+                        service.watchdog,
                     )
                 )
             if config_path and can_reload:
@@ -114,7 +116,7 @@ def run(
 
         await service.run(until=work)
 
-    asyncio.run(serve())
+    run_loop(serve())
 
 
 async def _print_link(listeners: "Listeners") -> None:

@@ -21,6 +21,10 @@ def _bits(bits: int) -> int:
     return bits
 
 
+def listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
 Name = Annotated[str, AfterValidator(checked_name)]
 SceneLabels = Annotated[list[str], AfterValidator(lambda texts: texts and checked(texts))]
 Folder = Annotated[Path, AfterValidator(_folder)]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
-from daemon.config.fields import Name, Section
+from daemon.config.fields import Name, Section, listed
 from sensors.address import LOOPBACK
 from sensors.recordings.labels import label_of
 from sensors.samples import KINDS
@@ -56,12 +56,8 @@ def _device(text: str) -> str:
     return text
 
 
-def _listed(value: object) -> object:
-    return value if isinstance(value, list | tuple) else [value]
-
-
 Target = Annotated[str, BeforeValidator(_target)]
-Targets = Annotated[list[Target], BeforeValidator(_listed)]
+Targets = Annotated[list[Target], BeforeValidator(listed)]
 Label = Annotated[str, AfterValidator(label_of)]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
 
@@ -91,7 +87,7 @@ class Cue(Section):
     retain: bool = False
 
     osc: Annotated[str, AfterValidator(_address)] | None = None
-    args: Annotated[list[Annotated[Any, AfterValidator(_argument)]], BeforeValidator(_listed)] = []
+    args: Annotated[list[Annotated[Any, AfterValidator(_argument)]], BeforeValidator(listed)] = []
     to: Targets = []
 
     @model_validator(mode="after")

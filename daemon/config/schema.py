@@ -4,14 +4,15 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import click
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
+from daemon.config.broker import BrokerConfig
 from daemon.config.fields import Bits, Channels, Folder, Name, Port, Rate, SceneLabels, Section
 from daemon.config.inputs import InputsConfig
-from daemon.config.outputs import CuesConfig, OutputsConfig
+from daemon.config.outputs import CuesConfig, OutputsConfig, Target
+from daemon.config.recordings import RecordingsConfig
 from fusionnet.inference.settings import PipelineSettings, Region
 from fusionnet.model.bundle import DEFAULT
-from sensors.address import DEFAULT_PORT, LOOPBACK, Address
 from sensors.alignment.stream import StreamSettings
 from sensors.payloads.sound import PcmFormat
 from sensors.preprocessing.regions import Box
@@ -22,11 +23,6 @@ from sensors.topics import DEFAULT_SPACE
 _GRID = 28  # cells across the default model's picture
 
 
-def _url(text: str) -> str:
-    Address.parse(text)
-    return text
-
-
 def _box(sides: Any) -> Any:
     match sides:
         case [left, top, right, bottom] if all(
@@ -35,21 +31,6 @@ def _box(sides: Any) -> Any:
             if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
                 return sides
     raise ValueError("a box is [left, top, right, bottom] as fractions of the picture, like [0, 0.2, 0.5, 1]")
-
-
-class BrokerConfig(Section):
-    url: Annotated[str, AfterValidator(_url)] | None = Field(None, repr=False)
-    username: str | None = None
-    password: SecretStr | None = None
-    embedded_port: Port = DEFAULT_PORT
-    lan: bool = False
-    websocket_port: Port | None = None
-
-    @property
-    def address(self) -> Address:
-        named = Address.parse(self.url) if self.url else Address(LOOPBACK, self.embedded_port)
-        password = self.password.get_secret_value() if self.password else None
-        return Address(named.host, named.port, named.username or self.username, named.password or password)
 
 
 class AlignmentConfig(Section):
@@ -127,6 +108,7 @@ class PlacesConfig(Section):
 class SpacesConfig(Section):
     announce: list[Name] = [DEFAULT_SPACE]
     only: list[Name] = []
+    remember: bool = True
     max_spaces: int = Field(64, ge=1)
     max_devices: int = Field(PipelineSettings.max_devices, ge=1)
 
@@ -142,6 +124,10 @@ class PageConfig(Section):
     share_port: Port | None = None
 
 
+class MonitorConfig(Section):
+    listen: Target | None = None
+
+
 class VisitsConfig(Section):
     enabled: bool = True
 
@@ -152,6 +138,10 @@ class InstallationConfig(Section):
     @property
     def cache(self) -> Path:
         return self.folder / "cache"
+
+    @property
+    def takes(self) -> Path:
+        return self.folder / "takes"
 
 
 class Config(Section):
@@ -169,6 +159,8 @@ class Config(Section):
     cues: CuesConfig = CuesConfig()
     page: PageConfig = PageConfig()
     visits: VisitsConfig = VisitsConfig()
+    recordings: RecordingsConfig = RecordingsConfig()
+    monitor: MonitorConfig = MonitorConfig()
 
     @property
     def router(self) -> Router:

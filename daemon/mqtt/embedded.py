@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from daemon.child import Child, ChildEndedError, child, follow_parent, tell_parent
+from daemon.child import Child, child, follow_parent, tell_parent
 from daemon.errors import SetupError
 from sensors.address import LOOPBACK
 
@@ -20,21 +20,13 @@ _STUCK_S = 5
 async def embedded_broker(port: int) -> AsyncIterator[Child]:
     """Enters once the broker is listening."""
     async with child(__name__, str(port)) as process:
-        if error := (await next_word(process))["errno"]:
+        if error := (await process.receive())["errno"]:
             other = "or give ours another with --port"
             if error == errno.EADDRINUSE:
                 use = f"--broker mqtt://{LOOPBACK}:{port}"
                 raise SetupError(f"port {port} is taken; if a broker has it, use that with {use}, {other}")
             raise SetupError(f"cannot listen on port {port} ({os.strerror(error)}); name a broker, {other}")
         yield process
-
-
-async def next_word(process: Child) -> dict[str, Any]:
-    """The broker speaks once, when it starts. After that, this only returns by raising."""
-    try:
-        return dict(await process.receive())
-    except ChildEndedError as error:
-        raise SetupError(f"the broker stopped ({error}); start the daemon again") from error
 
 
 async def _drop_if_stuck(transport: asyncio.WriteTransport) -> None:

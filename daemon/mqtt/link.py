@@ -16,7 +16,7 @@ from sensors.address import Address, client_id
 
 log = logging.getLogger(__name__)
 
-RETRY_S = 1
+RETRY_S = 0.5
 _QUIET_S = 60  # between two reports of a lost connection
 _KEEPALIVE_S = 10  # a broker sends the will after one and a half of these
 _REFUSED_LOGIN = (4, 5, 134, 135)  # as MQTT 3.1.1 and 5 number them
@@ -27,6 +27,13 @@ OnMessage = Callable[[aiomqtt.Message], None]
 def explain(error: aiomqtt.MqttError, address: Address) -> str:
     if isinstance(error, MqttConnectError) and error.rc in _REFUSED_LOGIN:
         return f"the broker at {address} refused the login; check broker.username and broker.password"
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        why = str(error).partition("failed: ")[2].partition(" (_ssl")[0].rstrip(".")
+        fix = "name its CA as broker.ca_file, use a host name that it lists, and check this computer's date"
+        return f"the certificate of {address} is not trusted ({why}); {fix}"
+    if address.is_tls and not isinstance(error.__context__, ConnectionRefusedError | socket.gaierror):
+        fix = "check that it is a port for TLS, and whether it wants a broker.cert_file that it knows"
+        return f"cannot reach the broker at {address} ({error}); {fix}"
     return f"cannot reach the broker at {address} ({error}); check that it is running there"
 
 
@@ -89,6 +96,7 @@ def connection(
         address.port,
         username=address.username,
         password=address.password,
+        tls_context=address.tls,
         identifier=identifier,
         will=will,
         keepalive=_KEEPALIVE_S,

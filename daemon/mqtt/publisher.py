@@ -3,13 +3,14 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import aiomqtt
 
 from daemon.capturing import capture_all, epoch_ns
 from daemon.errors import SetupError
 from daemon.mqtt.link import Link, connection, explain, until_lost
+from daemon.supervision.watchdog import Watchdog
 from daemon.tasks import first_of
 from sensors.address import Address, client_id
 from sensors.capture import Capture
@@ -21,7 +22,13 @@ _MOST_BEHIND_NS = SECOND_NS // 2  # past this, the timeline slips instead of rac
 _STALE_NS, _MOST_WAITING = SECOND_NS, 200  # of captured messages, which nobody wants after an outage
 
 
-async def publish(address: Address, space: str, device: str, messages: Iterator[Message]) -> None:
+async def publish(
+    address: Address,
+    space: str,
+    device: str,
+    messages: Iterator[Message],
+    on_sent: Callable[[], None] = lambda: None,
+) -> None:
     """A broker that is away at the start is an error. One that goes away later is waited for."""
     # Reading starts first, so that a bad file is reported even when the broker is away.
     message = await asyncio.to_thread(next, messages, None)
@@ -38,6 +45,7 @@ async def publish(address: Address, space: str, device: str, messages: Iterator[
                 input_topic(space, message.kind, message.device or device),
                 message.payload(epoch_ns() + start_ns),
             )
+            on_sent()
             message = await asyncio.to_thread(next, messages, None)
 
     try:
@@ -49,7 +57,12 @@ async def publish(address: Address, space: str, device: str, messages: Iterator[
 
 
 async def publish_live(
-    address: Address, space: str, device: str, captures: Sequence[Capture], frames_per_s: int
+    address: Address,
+    space: str,
+    device: str,
+    captures: Sequence[Capture],
+    frames_per_s: int,
+    watchdog: Watchdog,
 ) -> None:
     """Never gives up on the broker, which may start later than this computer."""
     waiting: deque[tuple[int, Kind, bytes]] = deque(maxlen=_MOST_WAITING)
@@ -69,5 +82,5 @@ async def publish_live(
 
     await first_of(
         Link(address).keep(lambda client: first_of(send(client), until_lost(client))),
-        capture_all(captures, frames_per_s, space, device, take),
+        capture_all(captures, frames_per_s, space, device, take, watchdog),
     )

@@ -10,7 +10,7 @@ import aiomqtt
 from daemon.config.schema import Config
 from daemon.errors import SetupError
 from daemon.mqtt.link import connection, explain, subscribe
-from daemon.mqtt.logins import broker_address
+from daemon.mqtt.logins import Login, broker_address
 from sensors.address import client_id
 from sensors.topics import command_topic, output_topic
 
@@ -25,14 +25,14 @@ def reply_to(name: str, payload: bytes, text: str, ok: bool = True) -> str:
 
 def unreachable(error: aiomqtt.MqttError, config: Config) -> SetupError:
     hint = "" if config.broker.url else "; `fusionnet run` starts one, and --broker names another"
-    return SetupError(explain(error, broker_address(config)) + hint)
+    return SetupError(explain(error, config.broker.address) + hint)
 
 
 @asynccontextmanager
 async def _listening(
-    config: Config, topic: str
+    config: Config, login: Login, topic: str
 ) -> AsyncIterator[tuple[aiomqtt.Client, asyncio.Queue[bytes]]]:
-    address, heard = broker_address(config), asyncio.Queue[bytes]()
+    address, heard = broker_address(config, login), asyncio.Queue[bytes]()
 
     def on_message(message: aiomqtt.Message) -> None:
         if message.topic.value == topic:
@@ -46,8 +46,8 @@ async def _listening(
         raise unreachable(error, config) from error
 
 
-async def is_served(config: Config, space: str) -> bool:
-    async with _listening(config, output_topic(space, "status")) as (_, heard):
+async def is_served(config: Config, login: Login, space: str) -> bool:
+    async with _listening(config, login, output_topic(space, "status")) as (_, heard):
         with suppress(TimeoutError):
             async with asyncio.timeout(_STATUS_S):
                 while await heard.get() == b"offline":
@@ -59,12 +59,12 @@ async def is_served(config: Config, space: str) -> bool:
 async def command(config: Config, space: str, name: str, payload: str = "") -> str:
     """Returns the daemon's reply, or raises its refusal."""
     wait_s, silence = _REPLY_S, "the daemon did not reply; commands need the operator's login"
-    if not await is_served(config, space):  # a recorder that runs alone may still reply
+    if not await is_served(config, "operator", space):  # a recorder that runs alone may still reply
         wait_s, silence = (
             1,
-            f"no daemon serves the space {space} on {broker_address(config)}; start `fusionnet run`",
+            f"no daemon serves the space {space} on {config.broker.address}; start `fusionnet run`",
         )
-    async with _listening(config, output_topic(space, "reply")) as (client, heard):
+    async with _listening(config, "operator", output_topic(space, "reply")) as (client, heard):
         await client.publish(command_topic(space, name), payload, qos=1)
         try:
             async with asyncio.timeout(wait_s):

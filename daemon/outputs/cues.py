@@ -48,8 +48,8 @@ class Cues:
     def reading(self, space: str, reading: Reading) -> None:
         self._send(space, self._of(space).reading(reading, time.monotonic()))
 
-    def devices(self, space: str, devices: Mapping[str, DeviceHealth]) -> None:
-        live = {name: device.live for name, device in devices.items()}
+    def devices(self, space: str, devices: Mapping[str, DeviceHealth], overdue: Iterable[str]) -> None:
+        live = dict.fromkeys(overdue, False) | {name: device.live for name, device in devices.items()}
         self._send(space, self._of(space).devices(live, time.monotonic()))
 
     def close(self) -> None:

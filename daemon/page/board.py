@@ -12,6 +12,12 @@ from sensors.alignment.health import DeviceHealth
 
 _POINT_S, _MOST_POINTS = 0.2, 650
 _MOST_EXCUSES = 100
+_UNHEARD = {
+    "live": False,
+    "verdict": "Missing",
+    "facts": ["It was here before, and has not been heard since the daemon started."],
+    "changes": ["check its power and its network"],
+}
 
 Point = tuple[float, str, float, float]  # when, the state, motion and loudness
 
@@ -33,10 +39,12 @@ class Latest:
         return list(takewhile(lambda point: point[0] > after_s, reversed(self.points)))[::-1]
 
     def device_words(self) -> list[dict[str, Any]]:
-        return [
-            _words(name, device, self.excuses.get(name.partition("/")[2]))
-            for name, device in sorted(self.devices.items())
-        ]
+        missing = self.health.get("missing", [])
+        heard = (
+            _words(name, one, self.excuses.get(name.partition("/")[2])) for name, one in self.devices.items()
+        )
+        words = {name: {"name": name, **_UNHEARD} for name in missing} | {one["name"]: one for one in heard}
+        return [words[name] | {"missing": name in missing} for name in sorted(words)]
 
 
 class Board:

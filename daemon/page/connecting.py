@@ -7,7 +7,6 @@ from urllib.parse import quote
 from aiohttp import web
 
 from daemon.errors import SetupError
-from daemon.mqtt.logins import broker_address
 from daemon.outputs.osc import osc_root
 from daemon.page.board import Board
 from daemon.page.guard import is_shared, token_of
@@ -60,7 +59,7 @@ class Connecting:
         }
         return web.json_response(
             {
-                "broker": str(broker_address(config)),
+                "broker": str(config.broker.address),
                 "osc": config.outputs.osc,
                 "osc_root": osc_root(space),
                 "shared": listeners.is_shared,

@@ -19,7 +19,7 @@ from fusionnet.states import State
 class Controls:
     def __init__(self, parts: Parts, board: Board) -> None:
         self._parts, self._board = parts, board
-        self._takes = Takes(parts.config.installation.folder, parts.worker, parts.crew)
+        self._takes = Takes(parts.config.installation.takes, parts.worker, parts.crew)
         self._teacher = Teacher(parts.config, parts.crew)
 
     def routes(self) -> list[web.RouteDef]:
@@ -32,6 +32,7 @@ class Controls:
             web.post("/api/delete-take", self._delete_take),
             web.post("/api/train", self._train),
             web.post("/api/model", self._model),
+            web.post("/api/forget", self._forget),
         ]
 
     async def _steadiness(self, request: web.Request) -> web.Response:
@@ -67,6 +68,8 @@ class Controls:
         if new.step == "end":
             await self._takes.end(space)
         elif new.step == "begin":
+            if (wishes := self._parts.config.recordings).encrypt_to or wishes.anonymise:
+                raise SetupError("takes are kept plain, which the config's [recordings] rules out here")
             if not new.label:
                 raise SetupError("name the state first")
             if not own.reading.has_input:
@@ -85,6 +88,12 @@ class Controls:
             raise SetupError("record two states or more, so that there is something to tell apart")
         self._teacher.start(space, list(takes))
         return web.json_response({})
+
+    async def _forget(self, request: web.Request) -> web.Response:
+        space, _ = space_of(request, self._board)
+        return web.json_response(
+            {"text": self._parts.roster.forget(space, (await body(request, Named)).name)}
+        )
 
     async def _model(self, request: web.Request) -> web.Response:
         space, _ = space_of(request, self._board)

@@ -59,6 +59,10 @@ def is_shared(request: web.Request) -> bool:
     return request.get_extra_info("sslcontext") is not None or request.transport is None
 
 
+def is_loopback_host(request: web.Request) -> bool:
+    return bool(re.fullmatch(_LOOPBACK, request.headers.get("Host", "").lower()))
+
+
 def token_of(request: web.Request) -> str:
     return request.headers.get("Authorization", "").removeprefix("Bearer ") or request.query.get("token", "")
 
@@ -81,7 +85,7 @@ def _role(path: str) -> Role | None:
 def _is_own_host(request: web.Request) -> bool:
     """A site can point a name of its own at this computer, and would then count as the same origin."""
     host = request.headers.get("Host", "").lower()
-    if re.fullmatch(_LOOPBACK, host):
+    if is_loopback_host(request):
         return True
     name, address = socket.gethostname().lower(), request.get_extra_info("sockname", [""])[0]
     return is_shared(request) and re.sub(r":\d+$", "", host) in (address, name, f"{name}.local")

@@ -31,6 +31,14 @@ _server_log.addFilter(
 )
 
 
+async def new_runner(app: web.Application) -> web.AppRunner:
+    runner = web.AppRunner(
+        app, access_log=None, logger=_server_log, shutdown_timeout=_CLOSING_S, auto_decompress=False
+    )
+    await runner.setup()
+    return runner
+
+
 class Listeners:
     def __init__(self, config: Config, keys: Keys, make_app: Callable[[], web.Application]) -> None:
         self.port = 0
@@ -100,14 +108,7 @@ class Listeners:
         self, host: str, chosen: int | None, usual: int, context: ssl.SSLContext | None
     ) -> web.AppRunner:
         """Unless a port was chosen, a second daemon on this computer takes the next that is free."""
-        runner = web.AppRunner(
-            self._make_app(),
-            access_log=None,
-            logger=_server_log,
-            shutdown_timeout=_CLOSING_S,
-            auto_decompress=False,
-        )
-        await runner.setup()
+        runner = await new_runner(self._make_app())
         for port in [chosen] if chosen else [*range(usual, usual + _PORTS_TRIED), 0]:
             with suppress(OSError):
                 await web.TCPSite(runner, host, port, ssl_context=context).start()

@@ -23,7 +23,7 @@ _STATIC = Path(__file__).parent / "static"
 class Page:
     """The page asks for everything, so one that is slow, hidden or closed is simply sent less."""
 
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, more_routes: list[web.RouteDef]) -> None:
         self.board, self._feed = Board(), Feed()
         self._keys = Keys(parts.config.installation.folder)
         self.listeners = Listeners(parts.config, self._keys, self._app)
@@ -32,6 +32,7 @@ class Page:
             *Views(parts, self.board).routes(),
             *Controls(parts, self.board).routes(),
             *self.connecting.routes(),
+            *more_routes,
             web.get("/feed", self._feed.serve),
             web.get("/", _document),
             web.get("/sensor", _document),

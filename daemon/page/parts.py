@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from daemon.config.schema import Config
 from daemon.outputs.cues import Cues
 from daemon.service.commands import Commands
+from daemon.service.roster import Roster
 from daemon.service.tuning import Tuning
 from daemon.service.worker import Worker
 from daemon.tasks import Crew
@@ -18,6 +19,7 @@ class Parts:
     worker: Worker
     commands: Commands
     tuning: Tuning
+    roster: Roster
     cues: Cues
     visits: VisitLog
     crew: Crew

@@ -16,8 +16,9 @@ from daemon.tasks import Crew
 from sensors.files.errors import FileError
 from sensors.recordings.codec import Heading
 from sensors.recordings.events import Note
-from sensors.recordings.recorder import Limits, Recorder, Shelf
+from sensors.recordings.recorder import Limits, Recorder
 from sensors.recordings.recording import Recording
+from sensors.recordings.shelf import Shelf
 
 SHORTEST_S, LONGEST_S = 2, 120
 _LEASE_S = 3  # a page that is closed or cut off never lets go of its button
@@ -41,7 +42,7 @@ class _Rolling:
 
 class Takes:
     def __init__(self, folder: Path, worker: Worker, crew: Crew) -> None:
-        self._folder, self._worker, self._crew = folder / "takes", worker, crew
+        self._folder, self._worker, self._crew = folder, worker, crew
         self._latest: dict[str, _Rolling] = {}
 
     def is_rolling(self, space: str) -> bool:

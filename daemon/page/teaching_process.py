@@ -1,14 +1,13 @@
 """The child process that teaches a model from takes."""
 
 import logging
-import os
 from contextlib import redirect_stderr
 from io import StringIO
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from daemon.child import follow_parent, tell_parent
+from daemon.child import follow_parent, give_way, tell_parent
 from daemon.errors import SetupError
 from daemon.page.teacher import SCORE, Score
 from daemon.store import store
@@ -24,7 +23,7 @@ class _ToParent(logging.Handler):
 def _main() -> None:
     requests: SimpleQueue[dict[str, Any]] = SimpleQueue()
     follow_parent(requests.put)
-    os.nice(19)  # before the slow imports
+    give_way(19)  # before the slow imports
     from fusionnet.teaching.teach import Plan, teach
     from sensors.recordings.recording import open_recordings
 

@@ -10,9 +10,11 @@ from daemon.config.schema import Config
 from daemon.errors import SetupError
 from daemon.mqtt.logins import broker_address
 from daemon.mqtt.remote import is_served
+from daemon.record.expiring import keep_expiring
 from daemon.record.sources import FromDaemon, FromInputs, Source
 from daemon.record.tape import BATCH_S, has_ended
 from daemon.tasks import first_of
+from fusionnet.replay.anonymising import Anonymiser
 from fusionnet.replay.setup import Setup
 from sensors.recordings.events import Event, Input, Start
 from sensors.recordings.recorder import Recorder
@@ -20,6 +22,7 @@ from sensors.recordings.recorder import Recorder
 log = logging.getLogger(__name__)
 
 _ANSWER_S, _GOODBYE_S, _QUIET_S = 8, 2, 5
+_SEALED_BATCH_S = 0.5  # each is padded by up to 64 kB
 
 
 class Dates:
@@ -39,18 +42,26 @@ class Dates:
 async def record(
     config: Config, space: str, recorder: Recorder, seconds: float | None, stop: asyncio.Event
 ) -> None:
-    address = broker_address(config)
-    is_daemon = await is_served(config, space)
+    address, wishes = broker_address(config, "recorder"), config.recordings
+    if wishes.expiry and not recorder.folder:
+        raise SetupError("only a folder's recordings can expire, so give --out a folder")
+    is_daemon = await is_served(config, "recorder", space)
     if not is_daemon:
         log.info("no daemon serves %s, so the readings are the recorder's own", space)
     source: Source = FromDaemon(address, space) if is_daemon else FromInputs(config, address, space)
 
+    dates, anonymiser = Dates(), Anonymiser() if wishes.anonymise else None
+
+    def store(events: list[Event]) -> None:
+        if kept := list(anonymiser.of(dates.of(events)) if anonymiser else dates.of(events)):
+            recorder.write(kept)
+
     async def write() -> None:
-        dates, path, heard_s, is_quiet, until_s = Dates(), None, time.monotonic(), False, None
+        path, heard_s, is_quiet, until_s = None, time.monotonic(), False, None
         while until_s is None or time.monotonic() < until_s:
-            await asyncio.sleep(BATCH_S / 2)
+            await asyncio.sleep(_SEALED_BATCH_S if wishes.encrypt_to else BATCH_S / 2)
             if events := source.take():
-                await asyncio.to_thread(recorder.write, list(dates.of(events)))
+                await asyncio.to_thread(store, events)
                 if has_ended(events) and until_s:
                     return
             now_s = time.monotonic()
@@ -60,7 +71,7 @@ async def record(
                 log.info("recording %s to %s", space, path := recorder.path)
             if not path and now_s > heard_s + _ANSWER_S:
                 raise SetupError(
-                    f"the daemon of {space} sends nothing; use the operator's login, and the same version"
+                    f"the daemon of {space} sends nothing; use the recorder's login, and the same version"
                 )
             if any(isinstance(event, Input) for event in events):
                 heard_s, is_quiet = now_s, False
@@ -73,4 +84,5 @@ async def record(
                 source.end()
                 until_s = now_s + _GOODBYE_S
 
-    await first_of(write(), source.run())
+    expiring = [keep_expiring(recorder.folder, wishes.expiry)] if recorder.folder and wishes.expiry else []
+    await first_of(write(), source.run(), *expiring)

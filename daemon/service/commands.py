@@ -11,6 +11,7 @@ from daemon.mqtt.remote import MAX_COMMAND_BYTES, reply_to
 from daemon.record.sender import Sender
 from daemon.record.wire import Request
 from daemon.service.choices import Choices
+from daemon.service.roster import Roster
 from daemon.service.surroundings import Surroundings
 from daemon.service.worker import Worker
 from fusionnet.errors import BundleError
@@ -28,10 +29,11 @@ class Commands:
         choices: Choices,
         surroundings: Surroundings,
         sender: Sender,
+        roster: Roster,
         on_reply: Callable[[str, str], None],
     ) -> None:
         self._worker, self._choices, self._sender, self._on_reply = worker, choices, sender, on_reply
-        self._surroundings = surroundings
+        self._surroundings, self._roster = surroundings, roster
         self._changes: asyncio.Queue[tuple[str, str, bytes]] = asyncio.Queue(_MOST_WAITING)
         self._switching = asyncio.Lock()
 
@@ -44,12 +46,15 @@ class Commands:
                     self._reply(space, name, payload, self._label(space, read_mark(payload)))
                 case "scenes":
                     self._reply(space, name, payload, self._surroundings.set_labels(space, payload))
+                case "forget":
+                    device = payload.decode(errors="replace").strip()
+                    self._reply(space, name, payload, self._roster.forget(space, device))
                 case "record":
                     self._sender.request(space, Request.model_validate_json(payload))
                 case "model" | "back":
                     self._changes.put_nowait((space, name, payload))
                 case _:
-                    raise SetupError("the commands are label, model, back and scenes")
+                    raise SetupError("the commands are label, model, back, scenes and forget")
         except ValidationError:
             self._reply(
                 space,

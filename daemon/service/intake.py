@@ -23,6 +23,7 @@ _QUIET_S = 600  # between two warnings
 class Intake:
     def __init__(self, config: Config, link: Link, worker: Worker) -> None:
         self.listening, self._changed = asyncio.Event(), asyncio.Event()
+        self.is_connected = False
         self._config, self._link, self._worker = config, link, worker
         self._capacity = Capacity(worker.threads)
         self._asked_s: float | None = None  # of a question that the broker has yet to answer
@@ -49,7 +50,13 @@ class Intake:
             log.info("listening for %s on %s", ", ".join(topics), self._link.address)
         self.listening.set()
         self._asked_s, self._waited_s = None, 0.0
-        await first_of(until_lost(client), self._sound(client), self._review(), self._follow(client, topics))
+        self.is_connected = True
+        try:
+            await first_of(
+                until_lost(client), self._sound(client), self._review(), self._follow(client, topics)
+            )
+        finally:
+            self.is_connected = False
 
     async def _sound(self, client: Client) -> None:
         """The broker's answer queues behind the inputs, so it takes as long as they wait there."""

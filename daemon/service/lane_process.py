@@ -1,7 +1,6 @@
 """The child process of a slow lane."""
 
 import base64
-import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from daemon.child import follow_parent, tell_parent
+from daemon.child import follow_parent, give_way, tell_parent
 from fusionnet.errors import SceneError
 from fusionnet.places.encoder import PlaceEncoder
 from fusionnet.places.map import PlaceMap
@@ -77,7 +76,7 @@ def _places(setup: Fields) -> Answer:
 def main(subject: str) -> None:
     requests: SimpleQueue[Fields] = SimpleQueue()  # holds one: the daemon waits for each answer
     follow_parent(requests.put)
-    os.nice(10)
+    give_way(10)
     try:
         answer = (_scenes if subject == "scene" else _places)(requests.get())
         tell_parent(error=None)

@@ -43,9 +43,9 @@ class Outputs:
         self.cues.reading(space, reading)
         return reading
 
-    def report(self, space: str, report: Report, more: dict[str, str]) -> dict[str, Any]:
+    def report(self, space: str, report: Report, more: dict[str, Any], overdue: set[str]) -> dict[str, Any]:
         """Returns the health report as it was sent."""
-        self.cues.devices(space, report.devices)
+        self.cues.devices(space, report.devices, overdue)
         self._osc.repeat(space)
         health = report.health | more | {"cues": self.cues.health(space, report.health["model"]["states"])}
         self._outlets[space].health(health)

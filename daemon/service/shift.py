@@ -40,7 +40,7 @@ class Shift:
         began_ns = self._began_ns
         return 0 if began_ns is None else max(self._took_ns, time.monotonic_ns() - began_ns)
 
-    def run(self) -> None:
+    def run(self, on_progress: Callable[[], None]) -> None:
         report_ns = time.monotonic_ns()
         while not self._stopping:
             inputs, now_ns = self.inbox.take(min([report_ns, *self._due_ns.values()]))
@@ -59,6 +59,7 @@ class Shift:
                 for name in self._spaces:
                     self._report(name, self._advanced(name, now_ns), now_ns)
                 report_ns = now_ns + _REPORT_NS
+                on_progress()
             for name in sorted(heard, key=self._due_ns.__getitem__):
                 if time.monotonic_ns() < min(self._due_ns.values()):
                     self._spaces[name].pipeline.prepare()

@@ -7,13 +7,14 @@ import time
 from collections.abc import Callable
 from typing import Any, Literal
 
-from daemon.child import Child, ChildEndedError, child
+from daemon.child import Child, ChildEndedError, Revival, child
 from sensors.samples import Frame
 
 log = logging.getLogger(__name__)
 
 Subject = Literal["scene", "place"]
-_RETRY_S = 300
+_RETRY_S = 300  # for a model that cannot be had
+_HUNG_S = 120  # for one answer, which takes a second or two on a small computer
 # Or glibc would keep the 50 MB that loading a model has used and freed.
 _THRIFTY = {"MALLOC_MMAP_THRESHOLD_": "500000", "MALLOC_ARENA_MAX": "1"}
 
@@ -40,17 +41,21 @@ class SlowLane:
 
     async def run(self) -> None:
         await self._offered.wait()  # an installation with no camera never loads the model
-        logged = None
+        logged, revival, subject = None, Revival(self._subject), self._subject
         while True:
-            self._status = f"loading the {self._subject} model"
+            self._status = f"loading the {subject} model"
             try:
-                async with child("daemon.service.lane_process", self._subject, **_THRIFTY) as process:
+                async with child("daemon.service.lane_process", subject, **_THRIFTY) as process:
                     process.send(**self._setup or {})
                     self._status = await self._load(process) or await self._serve(process)
-            except ChildEndedError as error:
-                self._status = f"the {self._subject} process stopped ({error}), and will be started again"
+            except (ChildEndedError, OSError) as error:
+                why = "it gave no answer" if isinstance(error, TimeoutError) else error
+                self._status = f"the {subject} process stopped ({why}), and is started again"
+                log.warning("%s", self._status)
+                await revival.pause()
+                continue
             if self._status != logged:
-                log.warning("no %s labels: %s", self._subject, logged := self._status)
+                log.warning("no %s labels: %s", subject, logged := self._status)
             await asyncio.sleep(_RETRY_S)
 
     async def _load(self, process: Child) -> str | None:
@@ -73,7 +78,7 @@ class SlowLane:
             if not self._requests:
                 self._offered.clear()
             process.send(jpeg=base64.b64encode(frame.jpeg).decode(), **request)
-            if "error" in (answer := await process.receive()):
+            if "error" in (answer := await asyncio.wait_for(process.receive(), _HUNG_S)):
                 return str(answer["error"])
             self._troubles[space] = answer.pop("trouble", None)
             self._on_answer(space, answer)

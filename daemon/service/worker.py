@@ -16,6 +16,7 @@ from daemon.record.tape import Tape
 from daemon.service.inbox import MAX_BYTES
 from daemon.service.shift import Shift
 from daemon.service.space import Space
+from daemon.supervision.watchdog import Watchdog
 from daemon.tasks import first_of, on_own_thread
 from fusionnet.inference.pipeline import Onlooker, Pipeline
 from fusionnet.inference.reading import Reading
@@ -73,7 +74,7 @@ class Worker:
         self._refused = 0
         self._refusal: str | None = None
         for space in config.spaces.announced:
-            self._ask(space, lambda _: None)
+            self.announce(space)
 
     @property
     def busy_s(self) -> list[float]:
@@ -83,13 +84,17 @@ class Worker:
     def late_s(self) -> float:
         return max(shift.late_ns for shift in self._shifts) / SECOND_NS
 
-    async def run(self) -> None:
+    async def run(self, watchdog: Watchdog | None = None) -> None:
         """Until it is cancelled."""
+        runs = [partial(shift.run, watchdog.part() if watchdog else lambda: None) for shift in self._shifts]
         try:
-            await first_of(*(on_own_thread(shift.run) for shift in self._shifts))
+            await first_of(*map(on_own_thread, runs))
         finally:
             for shift in self._shifts:
                 shift.stop()
+
+    def announce(self, space: str) -> None:
+        self._ask(space, lambda _: None)
 
     def put(self, topic: str, payload: bytes) -> None:
         if source := self._router.source(topic, payload):

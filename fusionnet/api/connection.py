@@ -1,7 +1,9 @@
 """A connection to the broker that a thread keeps up."""
 
 import socket
+import ssl
 import threading
+from dataclasses import replace
 from typing import Any, Self
 
 from paho.mqtt.client import Client
@@ -17,11 +19,15 @@ _ANSWER_S, _KEEPALIVE_S = 5, 10
 class Connection:
     """A broker that is away at the start raises ConnectionError. One that goes away later is waited for."""
 
-    def __init__(self, broker: str) -> None:
-        self._address = Address.parse(broker)
+    def __init__(self, broker: str, tls: ssl.SSLContext | None) -> None:
+        self._address = replace(Address.parse(broker), trust=tls)
+        if tls and not self._address.is_tls:
+            raise ValueError("tls needs an address that starts with mqtts://")
         self._client = Client(CallbackAPIVersion.VERSION2, client_id())
         self._client.username_pw_set(self._address.username, self._address.password)
         self._client.reconnect_delay_set(1, 1)
+        if context := self._address.tls:
+            self._client.tls_set_context(context)
 
     def close(self) -> None:
         self._client.disconnect()
@@ -49,6 +55,9 @@ class Connection:
         self._client.on_connect, self._client.on_socket_open = on_connect, on_socket
         try:
             self._client.connect(self._address.host, self._address.port, _KEEPALIVE_S)
+        except ssl.SSLError as error:
+            fix = 'for a CA of your own, give tls=ssl.create_default_context(cafile="ca.pem")'
+            raise ConnectionError(f"no TLS with {self._address} ({error}); {fix}") from error
         except OSError as error:
             raise ConnectionError(
                 f"cannot reach {self._address} ({error}); `fusionnet run` starts a broker"

@@ -1,5 +1,6 @@
 """Sends a program's samples to a running daemon."""
 
+import ssl
 import time
 from collections import deque
 
@@ -17,8 +18,10 @@ _MOST_UNSENT = 100  # paho would otherwise queue without limit for a broker that
 class Publisher(Connection, Sensors[bool]):
     """No call waits for the network. Each returns False if its sample was dropped, as in an outage."""
 
-    def __init__(self, broker: str = LOCAL_BROKER, space: str = DEFAULT_SPACE) -> None:
-        super().__init__(broker)
+    def __init__(
+        self, broker: str = LOCAL_BROKER, space: str = DEFAULT_SPACE, tls: ssl.SSLContext | None = None
+    ) -> None:
+        super().__init__(broker, tls)
         self._space = checked_name(space)
         self._unsent: deque[MQTTMessageInfo] = deque()
         self._connect()

@@ -1,5 +1,6 @@
 """A running daemon's readings."""
 
+import ssl
 import threading
 from collections import deque
 from collections.abc import Iterator
@@ -20,8 +21,8 @@ _MOST_CHANGES = 100
 class Subscription(Connection):
     """Iterate over it for every reading, or look at `latest` from a loop of your own."""
 
-    def __init__(self, broker: str, space: str) -> None:
-        super().__init__(broker)
+    def __init__(self, broker: str, space: str, tls: ssl.SSLContext | None = None) -> None:
+        super().__init__(broker, tls)
         self.latest: Reading | None = None  # None until the first, and while the daemon or the broker is away
         self._status = output_topic(checked_name(space), "status")
         self._readings: deque[Reading] = deque(maxlen=_MOST_WAITING)
@@ -79,6 +80,8 @@ class Subscription(Connection):
             self._news.notify_all()
 
 
-def subscribe(broker: str = LOCAL_BROKER, space: str = DEFAULT_SPACE) -> Subscription:
-    """`broker` is mqtt://HOST:PORT, with USER:PASSWORD@ before the host if it has logins."""
-    return Subscription(broker, space)
+def subscribe(
+    broker: str = LOCAL_BROKER, space: str = DEFAULT_SPACE, tls: ssl.SSLContext | None = None
+) -> Subscription:
+    """`broker` is mqtt://HOST:PORT or mqtts://, with USER:PASSWORD@ before the host if it has logins."""
+    return Subscription(broker, space, tls)

@@ -99,7 +99,7 @@ def class_sections(guesses: Guesses, noun: str, unit: str) -> Iterator[str]:
 
 def document(title: str, sections: Iterable[str]) -> str:
     head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-    head += f"<title>{escape(title)}</title><style>{_STYLE.read_text()}</style>"
+    head += f"<title>{escape(title)}</title><style>{_STYLE.read_text('utf-8')}</style>"
     return "\n".join(
         ['<!doctype html><html lang="en">', head, f"<h1>{escape(title)}</h1>", *sections, "</html>\n"]
     )

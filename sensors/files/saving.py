@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import BinaryIO
@@ -22,6 +22,16 @@ def create(path: Path, private: bool) -> BinaryIO:
     path.parent.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
     mode = 0o600 if private else 0o666
     return open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode))
+
+
+def sync_folder(path: Path) -> None:
+    """Or the name of a new file in it may not survive a power cut. Not every system can."""
+    with suppress(OSError):
+        folder = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def beside(path: Path) -> Path:
@@ -45,6 +55,7 @@ def new_file(path: Path, force: bool = False, private: bool = False) -> Iterator
                 os.fsync(file.fileno())
             check_new(path, force)
             partial.replace(target)
+            sync_folder(target.parent)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
@@ -78,6 +89,7 @@ def new_folder(path: Path, force: bool, sign: str, stale: str = "") -> Iterator[
             if target.exists():
                 target.rename(former)
             partial.rename(target)
+            sync_folder(target.parent)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
         for own in former.glob("*"):

@@ -42,10 +42,10 @@ def _bridged(stamps_ns: list[int]) -> list[int]:
     return [stamp + shift_ns * (at <= jumps[0]) for at, stamp in enumerate(stamps_ns)]
 
 
-def encode_motion(stamps_ns: Iterable[int], rows: Iterable[Iterable[float]]) -> bytes:
+def encode_motion(stamps_ns: Iterable[int | None], rows: Iterable[Iterable[float]]) -> bytes:
     batch = [
         {
-            "t": stamp / SECOND_NS,
+            "t": None if stamp is None else stamp / SECOND_NS,
             **{axis: round(float(value), 5) for axis, value in zip(AXES, row, strict=True)},
         }
         for stamp, row in zip(stamps_ns, rows, strict=True)

@@ -5,7 +5,7 @@ import mmap
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -21,6 +21,7 @@ from sensors.files.saving import new_file
 from sensors.recordings.codec import CHUNK_SIGN, DAMAGE, Decoder, Encoder, ForeignError, Heading
 from sensors.recordings.events import Event, Input, Note, Start
 from sensors.recordings.labels import Span
+from sensors.recordings.sealing import AGE_MAGIC, SEALED
 from sensors.samples import KINDS, SECOND_NS, Kind
 
 log = logging.getLogger(__name__)
@@ -140,9 +141,9 @@ class Recording:
 
     @property
     def is_labelled(self) -> bool:
-        """From the index, if the file has one."""
+        """From the index, if the file has a sound one."""
         if self.is_finished:
-            with self.path.open("rb") as file:
+            with self.path.open("rb") as file, suppress(*DAMAGE):
                 if summary := SeekingReader(file).get_summary():
                     return any(one.metadata.get("subject") == "label" for one in summary.channels.values())
         return any(isinstance(event, Note) and event.subject == "label" for event in self.events())
@@ -162,7 +163,7 @@ class Recording:
                 if (magic := file.read(len(MCAP0_MAGIC))) != MCAP0_MAGIC:
                     if MCAP0_MAGIC.startswith(magic.rstrip(b"\0")) and self.path.stat().st_size < _STUB_BYTES:
                         raise StubError(f"{self.path} is cut short at its very start")
-                    raise FileError(f"{self.path} is {_NO_MCAP}")
+                    raise FileError(f"{self.path} is {_SEALED if AGE_MAGIC.startswith(magic) else _NO_MCAP}")
                 file.seek(0)
                 yield file
         except ForeignError as error:
@@ -171,6 +172,7 @@ class Recording:
             raise FileError(f"{self.path} cannot be read: {error.strerror}") from error
 
 
+_SEALED = "encrypted; `fusionnet decrypt` opens it with the secret key"
 _NO_MCAP = "not a recording (MCAP); `fusionnet import` makes one from video, audio and IMU files"
 
 
@@ -180,6 +182,8 @@ def open_recordings(paths: Iterable[Path]) -> list[Recording]:
     for path in paths:
         found = list(_in_folder(path)) if path.is_dir() else [Recording(path)]
         if not found:
+            if any(path.glob(f"*{SUFFIX}{SEALED}")):
+                raise FileError(f"all in {path} is {_SEALED}")
             raise FileError(f"{path} holds no recording (*{SUFFIX})")
         opened |= {one.path.resolve(): one for one in found}
     return list(opened.values())

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import paho.mqtt.client as paho
 
-from daemon.mqtt.mosquitto import find_program
+from daemon.mqtt.mosquitto_files import find_program
 from sensors.address import LOOPBACK, free_port
 
 FUSIONNET = str(Path(sys.executable).with_name("fusionnet"))

@@ -1,6 +1,8 @@
 // A space's devices, its cues, and whatever is wrong, in words.
 
-import { $, duration, el, redraw, say, sentence } from "./dom.js";
+import { post } from "./daemon.js";
+import { $, attempt, duration, el, redraw, say, sentence } from "./dom.js";
+import { shown } from "./shown.js";
 
 export function showDetails({ devices, health, troubles, cues }) {
   $("#first").hidden = devices.length > 0;
@@ -35,7 +37,7 @@ export function showDetails({ devices, health, troubles, cues }) {
   );
 }
 
-function device({ name, verdict, facts, changes }) {
+function device({ name, verdict, facts, changes, missing }) {
   const [look, mark] = { Working: ["is-fine", "✓"], Off: ["quiet", "–"] }[verdict] ?? ["is-troubled", "!"];
   return el(
     "li",
@@ -44,5 +46,12 @@ function device({ name, verdict, facts, changes }) {
     el("span", { className: `end ${look}` }, `${mark} ${verdict}`),
     verdict !== "Stopped" && el("p", { className: "quiet" }, facts[0]),
     ...changes.map((change) => el("p", { className: mark === "!" ? look : "quiet" }, sentence(change))),
+    missing && forgetting(name),
   );
+}
+
+function forgetting(name) {
+  const note = el("span", { className: "note", role: "status" });
+  const onclick = () => attempt(note, () => post("forget", shown.space, { name }));
+  return el("p", {}, el("button", { ariaLabel: `Forget ${name}`, onclick }, "Forget"), note);
 }
