@@ -101,10 +101,13 @@ def give_way(niceness: int) -> None:
 def follow_parent(on_request: Callable[[Any], None], on_orphaned: Callable[[], None] = lambda: None) -> None:
     """The child's end: passes on each request from a thread, and exits when the daemon is gone."""
 
+    # With a thread reading standard input itself, Python aborts at exit, and imports hang on Windows.
+    requests = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
     def listen() -> None:
         try:
-            # A pipe of its own, since Python aborts if it exits while a thread is reading sys.stdin.
-            for line in os.fdopen(os.dup(0), "rb"):
+            for line in requests:
                 if line.endswith(b"\n"):
                     on_request(json.loads(line))
             on_orphaned()

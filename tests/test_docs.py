@@ -79,7 +79,7 @@ def test_the_example_outputs_have_the_real_fields(bundle):
         "scenes": None,
         "places": None,
         "cues": shape(Cues([], OutputsConfig(), datagrams, print).health("main", [])),
-        **dict.fromkeys(["outputs_dropped", "served_by", "conflict"]),
+        **dict.fromkeys(["outputs_dropped", "served_by", "conflict", "missing"]),
     }
 
 

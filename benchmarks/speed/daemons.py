@@ -110,13 +110,13 @@ def spaces():
 
 
 def overload():
-    """Four spaces go on throughout, and 76 more send for 15 s."""
+    """Three spaces go on throughout, and 77 more send for 15 s."""
     messages, everyone = load(seconds=30), names(80)
     with rig(messages) as own:
         client, port, flooded = own.client, own.broker.port, []
-        steady = threading.Thread(target=play, args=(port, messages, everyone[:4]))
+        steady = threading.Thread(target=play, args=(port, messages, everyone[:3]))
         flood = threading.Thread(
-            target=lambda: flooded.append(len(play(port, load(seconds=15), everyone[4:])[1]))
+            target=lambda: flooded.append(len(play(port, load(seconds=15), everyone[3:])[1]))
         )
         steady.start()
         time.sleep(4)
@@ -139,10 +139,10 @@ def overload():
     served = [space for space in everyone if not is_refused(space)]
     fresh = [sum(began_s + 3 < at_s < ended_s and age_s < 0.5 for at_s, age_s in ages_s(s)) for s in served]
     late_s = max(
-        at_s for s in everyone[:4] for at_s, age_s in ages_s(s) if at_s < ended_s + 8 and age_s > 0.1
+        at_s for s in everyone[:3] for at_s, age_s in ages_s(s) if at_s < ended_s + 8 and age_s > 0.1
     )
     third = len(sizes_mb) // 3
-    yield f"overload: {flooded[0] / 15 / 30 + 4:.0f} spaces' worth of frames got as far as the broker"
+    yield f"overload: {flooded[0] / 15 / 30 + 3:.0f} spaces' worth of frames got as far as the broker"
     fewest, middle_mb = min(fresh) / (ended_s - began_s - 3), max(sizes_mb[third:-third])
     yield f"overload: {len(served)} spaces served throughout; the rest were refused for some or all of it"
     yield f"overload: the worst served had {fewest:.1f} readings a second under 0.5 s old"

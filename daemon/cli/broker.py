@@ -48,8 +48,15 @@ def certificate(name: str, out: Path, force: bool, config_path: Path | None) -> 
 def export(folder: Path, force: bool, port: int | None, config_path: Path | None) -> None:
     """Write the config, ACL, passwords and certificates for a Mosquitto that you run yourself."""
     from daemon.config.load import load_config
+    from daemon.mqtt.logins import own_addresses
     from daemon.mqtt.mosquitto_files import write_files
 
     if not force and any(folder.glob("*")):
         raise click.ClickException(f"{folder} holds files; choose another, or give --force to replace ours")
-    click.echo(write_files(load_config(config_path, {"broker.embedded_port": port}), folder.absolute(), None))
+    config = load_config(config_path, {"broker.embedded_port": port})
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        fix = "make it first, and let this account write there"
+        raise click.ClickException(f"cannot make {folder}: {error.strerror}; {fix}") from error
+    click.echo(write_files(config, folder.absolute(), None, own_addresses()))

@@ -58,6 +58,7 @@ def record(
     from daemon.record import session
     from daemon.tasks import run_loop, stop_on_signals
     from sensors.recordings.codec import Heading
+    from sensors.recordings.expiry import Moment, sweep
     from sensors.recordings.recorder import Limits, Recorder
 
     given = {
@@ -78,6 +79,8 @@ def record(
         Recorder(out, heading, limits, label or "", force, config.recordings.encrypt_to)
     ) as recorder:
         run_loop(run())
+    if recorder.folder and (expiry := config.recordings.expiry):
+        sweep(recorder.folder, expiry, Moment.now())  # the last file's age counts from here
     click.echo(f"recorded {recorder.recorded_s:.1f} s", err=True)
 
 

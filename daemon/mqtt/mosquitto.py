@@ -1,7 +1,5 @@
 """Runs a Mosquitto for the devices on the local network."""
 
-import asyncio
-import getpass
 import os
 import socket
 from collections.abc import AsyncIterator
@@ -11,19 +9,15 @@ from daemon.child import Child, child
 from daemon.config.schema import Config
 from daemon.errors import SetupError
 from daemon.mqtt.logins import broker_folder
-from daemon.mqtt.mosquitto_files import DISABLE, program, write_files
-from sensors.address import EVERY_INTERFACE
+from daemon.mqtt.mosquitto_files import DISABLE, program
+from sensors.address import EVERY_INTERFACE, LOOPBACK
 
 
 @asynccontextmanager
-async def lan_broker(config: Config, is_written: bool = False) -> AsyncIterator[Child]:
+async def lan_broker(config: Config) -> AsyncIterator[Child]:
     """Enters once the broker is listening."""
     mosquitto, folder = program("mosquitto"), broker_folder(config)
-    for setting, port in config.broker.lan_ports.items():
-        _check_free(setting, port)
-    if not is_written:
-        # As root it would otherwise become an account that cannot read these.
-        await asyncio.to_thread(write_files, config, folder, getpass.getuser())
+    check_ports(config)
     async with child("daemon.mqtt.mosquitto_process", mosquitto, str(folder / "mosquitto.conf")) as process:
         if error := (await process.receive())["error"]:
             fix = "; set broker.websocket_port = 0" * ("websocket" in error.lower())
@@ -31,9 +25,15 @@ async def lan_broker(config: Config, is_written: bool = False) -> AsyncIterator[
         yield process
 
 
+def check_ports(config: Config) -> None:
+    for setting, port in config.broker.lan_ports.items():
+        _check_free(setting, port)
+
+
 def _check_free(setting: str, port: int) -> None:
     try:
-        socket.create_server((EVERY_INTERFACE, port)).close()
+        for host in (EVERY_INTERFACE, LOOPBACK):  # macOS and Windows let two programs have one each
+            socket.create_server((host, port)).close()
     except OSError as error:
         other = "--port" if setting == "embedded_port" else f"broker.{setting}"
         raise SetupError(

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from daemon.config.inputs import PRESETS
 from daemon.config.schema import Config
 from daemon.errors import SetupError
-from daemon.mqtt.logins import Login, logins_of, own_addresses
+from daemon.mqtt.logins import LOGINS, Login, logins_of
 from daemon.outputs.home_assistant import DISCOVERY
 from daemon.store import store
 from sensors.address import EVERY_INTERFACE, LOOPBACK
@@ -35,26 +35,40 @@ def program(name: str) -> str:
     return found
 
 
-def write_files(config: Config, folder: Path, account: str | None) -> Path:
+def write_files(config: Config, folder: Path, account: str | None, addresses: list[str]) -> Path:
     """Returns the one that names the others. Started as root, Mosquitto becomes `account`, or its own."""
-    hasher, passwords = program("mosquitto_passwd"), folder / "passwords"
-    store(passwords, "".join(f"{name}:{password}\n" for name, password in logins_of(config).items()))
-    # From a file, since other accounts can see a command's arguments.
-    if subprocess.run([hasher, "-U", passwords], capture_output=True, check=False).returncode:
-        raise SetupError(f"mosquitto_passwd could not hash {passwords}")
-    write_rights(config, folder)
+    hasher, plain = program("mosquitto_passwd"), folder / "passwords.new"
+    store(plain, "".join(f"{name}:{password}\n" for name, password in logins_of(config).items()))
+    try:
+        # From a file, since other accounts can see a command's arguments.
+        failed = subprocess.run([hasher, "-U", plain], capture_output=True, check=False).returncode
+        if failed or (hashed := plain.read_text("ascii")).count(":$") != len(LOGINS):
+            raise SetupError(f"mosquitto_passwd could not hash {plain}")
+        store(folder / "passwords", hashed)
+    finally:
+        plain.unlink()
+    write_rights(config, folder, addresses)
     store(folder / "mosquitto.conf", settings(config, folder, account))
     return folder / "mosquitto.conf"
 
 
-def write_rights(config: Config, folder: Path) -> None:
+def write_rights(config: Config, folder: Path, addresses: list[str]) -> None:
     """Those files that a running Mosquitto can read again."""
     from daemon.mqtt.authority import Authority
 
     authority = Authority(config.installation.folder)
     store(folder / "acl", acl(config))
     store(folder / "ca.pem", authority.public_pem)
-    store(folder / "broker.pem", authority.for_broker(own_addresses()))
+    store(folder / "broker.pem", authority.for_broker(addresses))
+
+
+def is_written(config: Config, folder: Path, account: str) -> bool:
+    """Whether the files that are there let in nobody whom this config keeps out."""
+    try:
+        found = [(folder / name).read_text("utf-8") for name in ("mosquitto.conf", "acl")]
+    except (OSError, UnicodeError):
+        return False
+    return found == [settings(config, folder, account), acl(config)]
 
 
 def settings(config: Config, folder: PurePath, account: str | None = None) -> str:

@@ -46,6 +46,9 @@ def _hold(program: str, config: str) -> None:
         if not is_running and line.startswith("mosquitto version") and line.endswith("running\n"):
             is_running = True
             tell_parent(error=None)
+        elif is_running:
+            if not line.startswith(("Reloading", "mosquitto version")):
+                tell_parent(error=line.strip())
         elif line.startswith("Error") and not line.startswith("Error found at"):
             error = error or line.strip()
     if not is_running:

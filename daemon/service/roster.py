@@ -101,7 +101,7 @@ class Roster:
 
     async def save(self) -> None:
         self._changed.clear()
-        own = {space: self.known(space) for space in self._unsaved}
+        own = {space: names for space, names in self._known.items() if space in self._unsaved}
 
         def changed(stored: _Stored) -> _Stored:
             return _Stored(spaces={space: names for space, names in (stored.spaces | own).items() if names})

@@ -5,11 +5,12 @@ import re
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from daemon.config.schema import Config
 from daemon.errors import SetupError
-from daemon.mqtt import mosquitto
+from daemon.mqtt import mosquitto, mosquitto_files
 from tests.support.live import FUSIONNET, HUB, eventually
 from tests.support.made import imu
 
@@ -33,9 +34,7 @@ def started(processes, hosts, *arguments):
 
 
 def test_one_command_connects_a_device_and_an_artwork_and_nobody_else(processes, hosts, tmp_path):
-    (tmp_path / "site.toml").write_text(
-        "broker.websocket_port = 9001\n[[inputs.mqtt]]\npreset = 'sensor-logger'"
-    )
+    (tmp_path / "site.toml").write_text("[[inputs.mqtt]]\npreset = 'sensor-logger'")
     daemon, device_password, artwork_password = started(processes, hosts, "--config", tmp_path / "site.toml")
     device, artwork = (
         ["-h", HUB, "-u", "device", "-P", device_password],
@@ -83,6 +82,7 @@ def test_one_command_connects_a_device_and_an_artwork_and_nobody_else(processes,
     listening = run(hosts.hub, "ss", "-Hltn").stdout
     assert sorted(line.split()[3] for line in listening.splitlines()) == [
         "0.0.0.0:1883",
+        "0.0.0.0:8883",
         "0.0.0.0:9001",
         "127.0.0.1:8420",
     ]
@@ -92,16 +92,51 @@ def test_one_command_connects_a_device_and_an_artwork_and_nobody_else(processes,
     assert {path.stat().st_mode & 0o077 for path in kept} == {0}
 
 
-def test_the_broker_dies_with_the_daemon_and_the_logins_last(processes, hosts):
+def test_the_broker_is_started_again_dies_with_the_daemon_and_keeps_its_logins(processes, hosts, tmp_path):
     first, *passwords = started(processes, hosts)
     assert "cannot listen on port 1883" in run(hosts.hub, FUSIONNET, "run", "--lan").stderr
-    first.kill()
+    for turn in range(2):  # Mosquitto, and then the process that holds it
+        (holder,) = psutil.Process(first.pid).children()
+        [*holder.children(), holder][turn].kill()
+        eventually(lambda turn=turn: first.output().count("is started again") > turn)
+        login = [
+            "-h",
+            HUB,
+            "-p",
+            8883,
+            "--cafile",
+            tmp_path / "fusionnet/mosquitto/ca.pem",
+            "-u",
+            "artwork",
+            "-P",
+            passwords[1],
+        ]
+        eventually(
+            lambda login=login: run(hosts.board, "mosquitto_sub", *login, "-t", "+/+/reading", "-C", 1).stdout
+        )
+    for one in [psutil.Process(first.pid), *psutil.Process(first.pid).children()]:
+        one.kill()
     eventually(lambda: not run(hosts.hub, "ss", "-Hltn").stdout)
     second, *again = started(processes, hosts)
     second.terminate()
     assert (second.wait(10), again, run(hosts.hub, "ss", "-Hltn").stdout) == (0, passwords, "")
     service = processes.daemon(under=hosts.hub, FUSIONNET_BROKER__LAN="true")
     assert "Password" not in service.output()
+
+
+def test_a_full_disk_keeps_no_installation_from_starting(processes, hosts):
+    first, *passwords = started(processes, hosts)
+    first.terminate()
+    first.wait()
+    # Its log goes through a pipe, since no file can grow.
+    full = [*hosts.hub, "prlimit", "--fsize=0", FUSIONNET, "run", "--lan", "--no-scenes"]
+    with subprocess.Popen(full, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as daemon:
+        try:
+            assert "the broker goes on with the passwords" in daemon.stderr.readline()
+            login = ["-h", HUB, "-u", "artwork", "-P", passwords[1], "-t", "+/+/reading", "-C", 1]
+            eventually(lambda: run(hosts.board, "mosquitto_sub", *login).stdout)
+        finally:
+            daemon.kill()
 
 
 def test_the_embedded_broker_cannot_be_reached_from_the_network(processes, hosts):
@@ -123,6 +158,6 @@ def test_the_artworks_login_can_read_a_cue_that_was_added_live(processes, hosts,
 
 
 def test_without_mosquitto_it_says_how_to_install_it(monkeypatch):
-    monkeypatch.setattr(mosquitto, "find_program", lambda _: None)
+    monkeypatch.setattr(mosquitto_files, "find_program", lambda _: None)
     with pytest.raises(SetupError, match="apt install mosquitto"):
         asyncio.run(mosquitto.lan_broker(Config()).__aenter__())

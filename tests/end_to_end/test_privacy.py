@@ -50,3 +50,5 @@ def test_no_process_addresses_anything_but_the_broker(processes, scene_weights, 
     addressed = set(re.findall(r'port=htons\((\d+)\)[^"]*"([^"]+)"', trace.read_text()))
     assert {host for _, host in addressed} == {LOOPBACK}
     assert {int(number) for number, _ in addressed} == {port}
+    assert "AF_UNIX" not in trace.read_text()  # as a look-up through nscd or resolved would be
+    assert {path.name for path in (tmp_path / "fusionnet").rglob("*.*")} <= {"visits.sqlite3"}

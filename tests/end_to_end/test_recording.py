@@ -158,3 +158,30 @@ def test_a_broken_model_is_refused_and_a_good_one_outlasts_a_restart(mosquitto, 
         processes.daemon(*broker)
         assert client.health()["model"]["name"] == "model"
         assert "main now uses default" in cli("models", "back", *broker)
+
+
+def test_a_private_recorder_puts_nothing_plain_on_the_disk_and_old_files_expire(served, processes, tmp_path):
+    public, shelf = cli("keygen", "--out", key := tmp_path / "key.txt").strip(), tmp_path / "shelf"
+    (config := tmp_path / "site.toml").write_text(f"[recordings]\nencrypt_to = '{public}'\nanonymise = true")
+    daemon = served("--config", config)
+    processes.start("publish", "--simulate", "--broker", daemon.broker)
+    eventually(lambda: len(daemon.get("details")["devices"]) == 3)
+    assert daemon.ask("POST", "/api/take?space=main", '{"step": "begin", "label": "a"}')[0] == 409
+    options = ["--rotate-seconds", 1, "--expire-days", 4 / 86_400, "--config", config, "--port", daemon.port]
+    process = recorder(processes, "--out", shelf, *options)
+    eventually(lambda: "expired in" in process.output())
+    process.kill()
+    process.wait()
+    assert not any(b"\xff\xd8\xff\xe0\0\x10JFIF" in path.read_bytes() for path in shelf.iterdir())
+    cli(
+        "decrypt",
+        max(shelf.glob("*.age"), key=lambda path: path.stat().st_size),
+        "--key",
+        key,
+        "--out",
+        out := tmp_path / "a.mcap",
+    )
+    assert (list(shelf.glob("main-000001-*")), Recording(out).first.snapshot) == ([], b"")
+    assert Recording(out).survey.kinds == ("camera", "mic", "imu")
+    cli("replay", out, "--check", fails="is anonymised")
+    assert all(json.loads(cli("replay", out).splitlines()[-1])["seen"].values())

@@ -16,6 +16,7 @@ from daemon.mqtt.mosquitto_files import find_program
 from sensors.address import LOOPBACK, free_port
 
 FUSIONNET = str(Path(sys.executable).with_name("fusionnet"))
+MEDDLED = (sys.executable, "-P", Path(__file__).with_name("meddled.py"))  # to put before it
 HUB, BOARD = "198.51.100.1", "198.51.100.2"  # in network namespaces of the tests' own
 
 
