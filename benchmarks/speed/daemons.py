@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
+from itertools import count as numbers
 from pathlib import Path
 
 import numpy as np
@@ -138,16 +139,17 @@ def overload():
 
     served = [space for space in everyone if not is_refused(space)]
     fresh = [sum(began_s + 3 < at_s < ended_s and age_s < 0.5 for at_s, age_s in ages_s(s)) for s in served]
-    late_s = max(
-        at_s for s in everyone[:3] for at_s, age_s in ages_s(s) if at_s < ended_s + 8 and age_s > 0.1
-    )
+    late_s = [at_s - ended_s for s in everyone[:3] for at_s, age_s in ages_s(s) if age_s > 0.1]
+    calm_s = next(at_s / 20 for at_s in numbers() if not any(0 <= one - at_s / 20 < 1 for one in late_s))
+    limited_s = max(one["t"] for one in client.json("main/health") if one["daemon"]["space_limit"]) - ended_s
     third = len(sizes_mb) // 3
     yield f"overload: {flooded[0] / 15 / 30 + 3:.0f} spaces' worth of frames got as far as the broker"
     fewest, middle_mb = min(fresh) / (ended_s - began_s - 3), max(sizes_mb[third:-third])
     yield f"overload: {len(served)} spaces served throughout; the rest were refused for some or all of it"
     yield f"overload: the worst served had {fewest:.1f} readings a second under 0.5 s old"
     yield f"overload: memory {middle_mb:.0f} MB midway and {max(sizes_mb[-third:]):.0f} MB late"
-    yield f"overload: back under 0.1 s old {max(late_s - ended_s, 0):.2f} s after it ended"
+    yield f"overload: {calm_s:.2f} s after it ended, a whole second began with no reading over 0.1 s old"
+    yield f"overload: the last report of a limit came {limited_s:.1f} s after it ended"
 
 
 def three():

@@ -160,8 +160,8 @@ def test_a_whole_installation_runs_on_tls_and_tells_no_secret(site, processes, t
         cli("broker", "certificate", "all", "--out", certificate := tmp_path / "all.pem")
         (tmp_path / "password").write_text(f"\ufeff{own.passwords['daemon']}\r\n")
         (config := tmp_path / "daemon.toml").write_text(
-            f"[broker]\nurl = 'mqtts://localhost:{own.tls}'\nusername = 'daemon'\npassword_file = 'password'\n"
-            "ca_file = 'exported/ca.pem'\ncert_file = 'all.pem'"
+            f"[broker]\nurl = 'mqtts://localhost:{own.tls}'\nusername = 'daemon'\n"
+            "password_file = 'password'\nca_file = 'exported/ca.pem'\ncert_file = 'all.pem'"
         )
         files = {"FUSIONNET_BROKER__CA_FILE": str(own.ca), "FUSIONNET_BROKER__CERT_FILE": str(certificate)}
         daemon = processes.daemon("--config", config, "--page-port", page := free_port())
