@@ -17,7 +17,7 @@ def main(which, minutes):
     rounds, resumed_s = [], []
     for one in week() if which == "week" else live(minutes, resumed_s):
         rounds.append(one)
-        click.echo(one, err=True)
+        click.echo(f"{one.memory_mb:.1f} MB, {one.tasks} tasks: {' '.join(one.states)}", err=True)
     found = list(verdicts(rounds, warm_up=24 if which == "week" else 6))
     if resumed_s:
         slowest_s = max(resumed_s)

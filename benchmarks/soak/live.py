@@ -9,7 +9,7 @@ from urllib.request import urlopen
 
 import psutil
 
-from benchmarks.soak.traffic import ROUND_S, Round, traffic
+from benchmarks.soak.traffic import ROUND_S, Round, own_mb, traffic
 from tests.support.live import MEDDLED, Client, Mosquitto, Processes, eventually
 
 _ROUND_S = ROUND_S + 7
@@ -82,7 +82,7 @@ def live(minutes, resumed_s):
             yield Round(
                 states + client.texts("main/state"),
                 ends,
-                sum(one.memory_info().rss for one in family) / 1e6,
+                sum(map(own_mb, family)),
                 sum(one.num_fds() for one in family),
                 process.num_threads(),
                 tasks,

@@ -36,6 +36,12 @@ def traffic(number, start_ns):
             yield one.sent_ns, "annex", one.kind, rng.bytes(4).hex(), b"{"
 
 
+def own_mb(process):
+    """Less the pages of libraries, which the kernel may take back and so hide a leak."""
+    memory = process.memory_info()
+    return (memory.rss - memory.shared) / 1e6
+
+
 @dataclass
 class Round:
     states: list[str]  # of the main space, in order

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.soak.traffic import ROUND_S, Round, traffic
+from benchmarks.soak.traffic import ROUND_S, Round, own_mb, traffic
 from daemon.config.outputs import Cue
 from daemon.config.schema import Config
 from daemon.outputs.triggers import Triggers
@@ -68,7 +68,7 @@ def week(hours=7 * 24):
             yield Round(
                 states["main"],
                 ends,
-                process.memory_info().rss / 1e6,
+                own_mb(process),
                 process.num_fds(),
                 process.num_threads(),
             )
