@@ -24,6 +24,7 @@ _PACKAGES = (
     "fusionnet.lessons",
 )
 _TREE = "tree"
+_TYPES = {np.dtype(code).name: np.dtype(code) for code in "?bBhHiIqQefd"}
 _ROUGH_FROM = 1000  # elements; the small arrays hold what must be exact, such as times
 
 
@@ -94,7 +95,7 @@ class Snapshot:
             case list():
                 return [self._decode(item, None, made) for item in node]
             case {"array": name, "type": dtype, "scalar": is_scalar}:
-                array = self._arrays[name].astype(dtype)
+                array = self._arrays[name].astype(_TYPES[dtype])
                 return array[()] if is_scalar else array
             case {"bytes": inner}:
                 return self._decode(inner, None, made).tobytes()

@@ -18,6 +18,16 @@ from sensors.recordings.events import Event, Input, Note, Start
 from sensors.recordings.recording import Recording
 from sensors.samples import SECOND_NS
 
+_UNREADABLE = (
+    SafetensorError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+)
+
 
 class Player:
     """`settings` take the place of the recorded ones, and `kinds` leaves the other sensors out."""
@@ -83,7 +93,7 @@ class Player:
             self.pipeline = Pipeline(bundle, settings, setup.clock_ns, setup.epoch_ns, self._listeners)
             if start.snapshot and setup.model:
                 self.pipeline.restore(start.snapshot, setup.model, self._kinds)
-        except (SafetensorError, ValueError, LookupError, TypeError, RecursionError) as error:
+        except _UNREADABLE as error:
             at = f"{self.recording.path} at {self.recording.seconds(start.t_ns):.1f} s"
             raise FileError(
                 f"{at} holds a state that this version cannot restore; upgrade DeepFusionNet"

@@ -143,7 +143,7 @@ class Recording:
     def is_labelled(self) -> bool:
         """From the index, if the file has a sound one."""
         if self.is_finished:
-            with self.path.open("rb") as file, suppress(*DAMAGE):
+            with self.path.open("rb") as file, suppress(OSError, *DAMAGE):  # a wild offset is an OSError
                 if summary := SeekingReader(file).get_summary():
                     return any(one.metadata.get("subject") == "label" for one in summary.channels.values())
         return any(isinstance(event, Note) and event.subject == "label" for event in self.events())
