@@ -13,13 +13,20 @@ def _link(paths, folder):
         (folder / path.name).symlink_to(path.resolve())
 
 
-def lay_out_miniplaces(data, work, only=None, test=TEST):
+def lay_out_miniplaces(data, work, only=None, test=TEST, training=TRAINING):
     root = data / "miniplaces"
     for folder in sorted({path.parent for path in root.rglob("*.jpg")}):
         if (name := "_".join(folder.relative_to(root).parts[1:])) in (only or [name]):
-            for part, chosen in (("train", TRAINING), ("test", test)):
+            for part, chosen in (("train", training), ("test", test)):
                 _link(sorted(folder.glob("*.jpg"))[chosen], work / part / name)
     (work / "labels.txt").write_text("\n".join(sorted(path.name for path in (work / "train").iterdir())))
+
+
+def lay_out_forty(data, work):
+    """The first forty classes, with 30 images of each to train on, and 25 to score."""
+    folders = sorted({path.parent for path in (data / "miniplaces").rglob("*.jpg")})[:40]
+    names = ["_".join(folder.relative_to(data / "miniplaces").parts[1:]) for folder in folders]
+    lay_out_miniplaces(data, work, names, slice(120, 770, 26), slice(0, 120, 4))
 
 
 def lay_out_walks(data, work):

@@ -29,7 +29,12 @@ class ChildEndedError(Exception):
 class Child:
     """The daemon's end. Its pipes are on threads: on Windows, no event loop serves both them and aiomqtt."""
 
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+    def __init__(self, module: str, *arguments: str, **environment: str) -> None:
+        # -P keeps a stray daemon.py in the working folder from being imported in place of ours.
+        command, pipe = (sys.executable, "-P", "-m", module, *arguments), subprocess.PIPE
+        process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, process_group=0, env=os.environ | environment
+        )
         assert process.stdin
         assert process.stdout
         self._process, self._input, self._output = process, process.stdin, process.stdout
@@ -64,11 +69,7 @@ class Child:
 
 @asynccontextmanager
 async def child(module: str, *arguments: str, **environment: str) -> AsyncIterator[Child]:
-    # -P keeps a stray daemon.py in the working folder from being imported in place of ours.
-    command, pipe = (sys.executable, "-P", "-m", module, *arguments), subprocess.PIPE
-    process = Child(
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, process_group=0, env=os.environ | environment)  # noqa: ASYNC220
-    )
+    process = Child(module, *arguments, **environment)
     try:
         yield process
     finally:

@@ -11,3 +11,7 @@ class LessonError(Exception):
 
 class SceneError(Exception):
     """The scene model cannot be had, or cannot be used."""
+
+
+class FederationError(Exception):
+    """A federated run cannot go on, for a site or for its coordinator."""

@@ -10,6 +10,7 @@ from daemon.cli.broker import broker
 from daemon.cli.classify import classify
 from daemon.cli.demo import demo
 from daemon.cli.doctor import doctor, forget
+from daemon.cli.federate import federate
 from daemon.cli.label import label
 from daemon.cli.models import models, retrain
 from daemon.cli.places import places
@@ -22,7 +23,7 @@ from daemon.cli.teach import evaluate, train
 from daemon.cli.visits import visits
 from daemon.errors import SetupError
 from daemon.supervision.logs import log_as_a_service
-from fusionnet.errors import BundleError, LessonError, SceneError
+from fusionnet.errors import BundleError, FederationError, LessonError, SceneError
 from sensors.files.errors import FileError
 
 
@@ -31,7 +32,7 @@ class _Commands(click.Group):
         """What a user can put right is one line. Anything else is a bug, and keeps its traceback."""
         try:
             return super().invoke(ctx)
-        except (SetupError, BundleError, LessonError, SceneError, FileError) as error:
+        except (SetupError, BundleError, LessonError, SceneError, FileError, FederationError) as error:
             raise click.ClickException(str(error)) from error
 
 
@@ -60,6 +61,7 @@ class _Commands(click.Group):
         evaluate,
         scenes,
         places,
+        federate,
         models,
         retrain,
     ],

@@ -19,7 +19,7 @@ _MOST_BYTES = 8000  # of a cue's payload or arguments, so that one datagram hold
 _TRIGGERS = ("enter", "leave", "scene", "leave_scene", "dwell_s", "missing")
 
 
-def _target(text: object) -> str:
+def host_and_port(text: object) -> str:
     found = re.fullmatch(r"(?:([\w-]{1,63}(?:\.[\w-]{1,63})*):)?(\d{1,5})", str(text).strip(), re.ASCII)
     if not found or not 0 < int(found[2]) < 2**16:
         raise ValueError("write HOST:PORT with a name or an IPv4 address, as in 127.0.0.1:9000")
@@ -56,7 +56,7 @@ def _device(text: str) -> str:
     return text
 
 
-Target = Annotated[str, BeforeValidator(_target)]
+Target = Annotated[str, BeforeValidator(host_and_port)]
 Targets = Annotated[list[Target], BeforeValidator(listed)]
 Label = Annotated[str, AfterValidator(label_of)]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]

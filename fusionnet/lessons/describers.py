@@ -38,6 +38,7 @@ class Describer(ABC):
     """
 
     SIGNAL: ClassVar[int]
+    CNN: ClassVar[int] = 0
     GIST: ClassVar[int]
 
     def row(self, percept: Percept) -> np.ndarray:
@@ -62,6 +63,7 @@ class CameraDescriber(Describer):
 
     _ROWS, _COLUMNS, _ROOM = 6, 4, 3
     SIGNAL = 8 * _ROWS * _COLUMNS + 2 * _ROOM**2 + 5
+    CNN = 112 + 160
     GIST = 3 + 16 + 1
 
     def _describe(self, percept: Percept) -> list[np.ndarray]:
@@ -171,6 +173,10 @@ DESCRIBERS: dict[Kind, type[Describer]] = {
     "mic": MicDescriber,
     "imu": ImuDescriber,
 }
+
+
+def row_size(kind: Kind) -> int:
+    return DESCRIBERS[kind].SIGNAL + DESCRIBERS[kind].CNN + EMBEDDING_SIZE + DESCRIBERS[kind].GIST
 
 
 @cache

@@ -35,8 +35,11 @@ class Head:
     weights: np.ndarray  # (features, states)
     bias: np.ndarray
 
+    def inputs(self, vectors: np.ndarray) -> np.ndarray:
+        return standardised(vectors, self.centre, self.spread)
+
     def logits(self, vectors: np.ndarray) -> np.ndarray:
-        return np.asarray(standardised(vectors, self.centre, self.spread) @ self.weights + self.bias)
+        return np.asarray(self.inputs(vectors) @ self.weights + self.bias)
 
 
 def standardised(vectors: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:

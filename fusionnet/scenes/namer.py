@@ -32,6 +32,10 @@ def _built_in() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return scenes, others, vectors[ORDINARY].astype(np.float32)
 
 
+def ordinary_picture() -> np.ndarray:
+    return _built_in()[2]
+
+
 @dataclass(frozen=True)
 class Naming:
     scene: str

@@ -23,9 +23,22 @@ def discriminants(
     is_few = len(apart) < apart.shape[1]  # then the smaller system, between the samples, is solved
     scatter = (apart @ apart.T if is_few else apart.T @ apart).astype(np.float64)
     for shrinkage in shrinkages:
-        factor = cho_factor(scatter + shrinkage * np.eye(len(scatter)), overwrite_a=True, check_finite=False)
         if is_few:
-            weights = (means.T - apart.T @ cho_solve(factor, apart @ means.T)) / shrinkage
+            inner = _solution(scatter, shrinkage, apart @ means.T)
+            yield _with_bias((means.T - apart.T @ inner) / shrinkage, means)
         else:
-            weights = cho_solve(factor, means.T)
-        yield weights.astype(np.float32), (-0.5 * (means * weights.T).sum(1)).astype(np.float32)
+            yield solved(means, scatter, shrinkage)
+
+
+def solved(means: np.ndarray, scatter: np.ndarray, shrinkage: float) -> tuple[np.ndarray, np.ndarray]:
+    """From each class's mean, and the covariance within classes."""
+    return _with_bias(_solution(scatter, shrinkage, means.T), means)
+
+
+def _solution(scatter: np.ndarray, shrinkage: float, wanted: np.ndarray) -> np.ndarray:
+    factor = cho_factor(scatter + shrinkage * np.eye(len(scatter)), overwrite_a=True, check_finite=False)
+    return np.asarray(cho_solve(factor, wanted))
+
+
+def _with_bias(weights: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return weights.astype(np.float32), (-0.5 * (means * weights.T).sum(1)).astype(np.float32)

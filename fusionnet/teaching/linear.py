@@ -18,7 +18,7 @@ from sensors.samples import Kind
 _SHRINKAGES = (10, 3, 1, 0.3, 0.1, 0.03, 0.01, 0.003)  # the plainest first
 _SHARPNESS = np.geomspace(0.03, 100, 45)
 _CLOSE = 0.005  # in loss; of the choices that are this near the best, the most cautious is taken
-_LEAST_SPREAD = 2e-3  # about what half precision resolves
+LEAST_SPREAD = 2e-3  # about what half precision resolves
 _CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
 
 
@@ -82,7 +82,7 @@ def fit_heads(
         vectors = vectors_of(
             kind, [window for one in examples for window in one.windows.get(kind, ())], features
         )
-        centre, spread = vectors.mean(0), vectors.std(0) + np.float32(_LEAST_SPREAD)
+        centre, spread = vectors.mean(0), vectors.std(0) + np.float32(LEAST_SPREAD)
         samples = _Samples(vectors := standardised(vectors, centre, spread), states[owners], count)
         shrinkage, factor = _tuned(samples, folds[owners])
         [(weights, bias)] = samples.discriminants(owners >= 0, [shrinkage])

@@ -15,7 +15,7 @@ from fusionnet.errors import LessonError
 from fusionnet.evaluation.metrics import Scores, score
 from fusionnet.evaluation.timelines import from_heads, predicted, replayed
 from fusionnet.lessons.about import About, CurvePoint, LessonSettings, Source
-from fusionnet.lessons.judges import LinearJudge
+from fusionnet.lessons.judges import Head, LinearJudge
 from fusionnet.lessons.lesson import ARRAYS, window_steps
 from fusionnet.model.bundle import MANIFEST, NETWORK_FILES, Bundle, Manifest, write_manifest
 from fusionnet.teaching.cache import scratch
@@ -31,7 +31,7 @@ from sensors.samples import KINDS, Kind
 
 log = logging.getLogger(__name__)
 
-_WARM_UP_S = 1.0  # at the most, before a sensor that has just begun has an opinion
+WARM_UP_S = 1.0  # at the most, before a sensor that has just begun has an opinion
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def teach(
             states=states,
             sensors=kinds,
             settings=settings,
-            least_steps=min(youngest, window_steps(_WARM_UP_S, network.settings)),
+            least_steps=min(youngest, window_steps(WARM_UP_S, network.settings)),
             rest=plan.rest,
             sources=_sources(everything, split.taught, out),
             seen=moments(everything, split.taught),
@@ -100,7 +100,7 @@ def teach(
             training_s=cost.seconds,
             training_mb=cost.megabytes,
         )
-        _write_bundle(about, out.resolve().name, network, folder)
+        write_bundle(about, out.resolve().name, network, folder)
     return Outcome(
         about, split, _score(Bundle(out, network), everything, material) if split.held_out else None
     )
@@ -172,10 +172,14 @@ def _fit(
         return course.teach(plan.epochs, plan.trials, arrays, folder)
     taught_s = seconds_of(material.split.taught).total()
     heads, curve = fit_heads(examples, kinds, len(material.states), plan.settings.features, taught_s)
-    for kind, head in heads.items():
-        arrays |= {f"{kind}.{name}": np.ascontiguousarray(array) for name, array in vars(head).items()}
-    (folder / ARRAYS).write_bytes(safetensors.numpy.save(arrays))
+    write_heads(heads, arrays, folder)
     return curve
+
+
+def write_heads(heads: dict[Kind, Head], others: dict[str, np.ndarray], folder: Path) -> None:
+    arrays = {f"{kind}.{name}": array for kind, head in heads.items() for name, array in vars(head).items()}
+    plain = {name: np.ascontiguousarray(array) for name, array in (others | arrays).items()}
+    (folder / ARRAYS).write_bytes(safetensors.numpy.save(plain))
 
 
 def _sources(recordings: Sequence[Recording], taught: Sequence[Part], out: Path) -> list[Source]:
@@ -187,7 +191,7 @@ def _sources(recordings: Sequence[Recording], taught: Sequence[Part], out: Path)
     return sources
 
 
-def _write_bundle(about: About, name: str, network: Bundle, folder: Path) -> None:
+def write_bundle(about: About, name: str, network: Bundle, folder: Path) -> None:
     """With a copy of the network, so that a later default cannot change what the lesson means."""
     for file in NETWORK_FILES:
         shutil.copyfile(network.folder / file, folder / file)

@@ -22,7 +22,7 @@ from sensors.preprocessing.camera import squared
 from sensors.recordings.recording import Recording
 from sensors.samples import Kind
 
-_VERSION = 1  # of the cached files, and of the features in them
+VERSION = 1  # of the cached files, and of the features in them
 _STALE_S = 1.0  # a step that is older than this says nothing about a moment
 _WEIGHT: dict[Kind, float] = {"camera": 6, "mic": 1.5, "imu": 1}  # about what a second of each costs
 
@@ -153,7 +153,7 @@ def extract(
 
     def path_of(recording: Recording, kind: Kind) -> Path:
         key = (
-            _VERSION,
+            VERSION,
             recording.survey.fingerprint,
             kind,
             network.identity.network,

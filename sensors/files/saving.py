@@ -62,6 +62,13 @@ def new_file(path: Path, force: bool = False, private: bool = False) -> Iterator
         raise FileError(f"cannot write {path}: {error.strerror}") from error
 
 
+def check_folder(path: Path, force: bool, sign: str) -> None:
+    if not path.is_dir() or any(path.glob("*")):
+        check_new(path, force)
+        if path.exists() and not (path / sign).is_file():
+            raise FileError(f"{path} has no {sign}, so not even --force replaces it; choose another name")
+
+
 @contextmanager
 def new_folder(path: Path, force: bool, sign: str, stale: str = "") -> Iterator[Path]:
     """Only a folder of the same sort, which holds a file named `sign`, is ever replaced.
@@ -71,21 +78,15 @@ def new_folder(path: Path, force: bool, sign: str, stale: str = "") -> Iterator[
     target = path.resolve()
     partial, former = beside(target), beside(target)
 
-    def check() -> None:
-        if not target.is_dir() or any(target.iterdir()):
-            check_new(path, force)
-            if target.exists() and not (target / sign).is_file():
-                raise FileError(f"{path} has no {sign}, so not even --force replaces it; choose another name")
-
     try:
-        check()
+        check_folder(path, force, sign)
         partial.mkdir(parents=True)
         try:
             yield partial
             for file in partial.iterdir():
                 with file.open("r+b") as opened:
                     os.fsync(opened.fileno())
-            check()
+            check_folder(path, force, sign)
             if target.exists():
                 target.rename(former)
             partial.rename(target)

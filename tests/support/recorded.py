@@ -2,6 +2,7 @@
 
 import secrets
 from dataclasses import replace
+from inspect import signature
 
 from click.testing import CliRunner
 
@@ -29,9 +30,13 @@ def write_visit(path, script, messages=None, names=OWN, spans=None, **simulation
 
 def cli(*arguments, fails=None, **options):
     """Runs a command in this process. `fails` is a part of the one-line error that it must end with."""
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)
+    apart = (
+        {"mix_stderr": False} if "mix_stderr" in signature(CliRunner).parameters else {}
+    )  # before click 8.2
+    result = CliRunner(**apart).invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)
+    said = result.stdout + result.stderr
     if fails is None:
-        assert result.exit_code == 0, result.output
+        assert result.exit_code == 0, said
     else:
-        assert (result.exit_code != 0, fails in result.output) == (True, True), result.output
+        assert (result.exit_code != 0, fails in said) == (True, True), said
     return result.stdout

@@ -1,0 +1,1 @@
+"""The outside of a federated run: invitations, the coordinator's port, and the experiment."""
