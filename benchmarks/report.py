@@ -1,7 +1,9 @@
 """What the benchmarks share."""
 
+import os
 import subprocess
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 from fusionnet.states import STATES
 from tests.support.live import FUSIONNET
@@ -16,6 +18,11 @@ def run(*arguments):
     return subprocess.run(
         [FUSIONNET, *map(str, arguments)], capture_output=True, text=True, check=True
     ).stdout
+
+
+def each(commands):
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(lambda arguments: run(*arguments), commands))
 
 
 def has(path):

@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 
 from benchmarks import teaching_sets
-from benchmarks.report import has, run
+from benchmarks.report import each, has, run
 from sensors.address import free_port
 from sensors.feed import camera_feed, in_turn
 from sensors.files.labels import read_labels
@@ -28,17 +28,8 @@ HAPT_WINDOW_S = 2.56
 FIVE_MINUTES = [("away", 10), ("walk", 15), ("stay", 15), ("dance", 12), ("walk", 8)] * 5
 
 
-def each(commands):
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(lambda arguments: run(*arguments), commands))
-
-
 def hapt(data, work):
-    teaching_sets.lay_out_hapt(data, work)
-    each(
-        ["import", "--imu", f, "--labels", f.with_suffix(".txt"), "--out", f.with_suffix(".mcap")]
-        for f in work.glob("*/*.csv")
-    )
+    teaching_sets.import_hapt(data, work)
     found = json.loads(
         run(
             "train",

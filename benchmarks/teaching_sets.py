@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 from scipy.io import loadmat
 
+from benchmarks.report import each
 from sensors.units import AXES, GRAVITY_MPS2
 from tests.support.made import write_video
 
@@ -43,7 +44,7 @@ def _write_imu(path, rows):
     np.savetxt(path, table, "%.5f", ",", header=",".join(["t", *AXES]), comments="")
 
 
-def lay_out_hapt(data, folder):
+def import_hapt(data, folder):
     with zipfile.ZipFile(data / "uci-hapt.zip") as archive:
         names = archive.read("activity_labels.txt").decode().split()[1::2]
     for name, user, rows, activities in hapt_runs(data):
@@ -51,6 +52,10 @@ def lay_out_hapt(data, folder):
         _write_imu(part / f"{name}.csv", rows)
         spans = "".join(f"{start}\t{end}\t{names[number - 1]}\n" for number, start, end in activities)
         (part / f"{name}.txt").write_text(spans)
+    each(
+        ["import", "--imu", f, "--labels", f.with_suffix(".txt"), "--out", f.with_suffix(".mcap")]
+        for f in folder.glob("*/*.csv")
+    )
 
 
 def lay_out_esc(data, folder):
