@@ -1,4 +1,4 @@
-"""Installs a built wheel and a git URL outside the checkout, and runs the demo: python -m tests.installs PYTHON..."""
+"""Runs the demo from a wheel and a git URL, outside the checkout: python -m tests.installs PYTHON..."""
 
 import os
 import subprocess

@@ -134,7 +134,6 @@ def coordinator(
     from daemon.federation import running
     from daemon.federation.invitations import Invitations
     from fusionnet.scenes.words import read_scene_labels
-    from sensors.files.saving import check_folder
 
     if bool(only) != (learning["subject"] == "states"):
         raise click.UsageError("for states, and only for them, name each sensor to learn from with --only")
@@ -147,7 +146,7 @@ def coordinator(
         raise SetupError(
             f"{invited} sites are invited, and it takes {sites or 2}; run `fusionnet federate invite`"
         )
-    check_folder(out, force, subject.sign)
+    running.check_out(out, force, subject.sign)
 
     def keep(number: int, model: "Start") -> None:
         running.save(subject, model, out, force or number > 1)
@@ -184,10 +183,11 @@ def site(
     from daemon.config.load import load_config
     from daemon.federation import running
     from daemon.federation.invitations import Invitation
-    from sensors.files.saving import check_new
+    from fusionnet.federation.scenes import Scenes
+    from fusionnet.federation.states import States
 
     if out:
-        check_new(out, force)
+        running.check_out(out, force, Scenes.sign, States.sign)
     config = load_config(config_path)
     subject, model = running.join(paths, coordinator, Invitation.read(invitation), config, least, timeout)
     if out:
@@ -229,7 +229,6 @@ def experiment(
     from daemon.federation.experiment import experiment
     from fusionnet.comparison.compare import Contest
     from fusionnet.scenes.folders import labelled_images
-    from sensors.files.saving import check_folder
 
     config, contest = (
         load_config(config_path),
@@ -238,7 +237,7 @@ def experiment(
     plan = _plan(contest.labels, subject="scenes", **learning)
     subject = running.subject_of(plan, config)
     if out:
-        check_folder(out, force, subject.sign)
+        running.check_out(out, force, subject.sign)
 
     def tell(row: dict[str, Any]) -> None:
         click.echo(json.dumps(row) if as_json else _in_words(row))

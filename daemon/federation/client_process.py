@@ -1,6 +1,7 @@
 """One client of the experiment."""
 
 import logging
+import os
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -16,6 +17,7 @@ def _main() -> None:
     from daemon.federation.running import join
 
     logging.disable()  # the experiment has said what each client leaves out
+    os.environ["no_proxy"] = "*"  # the coordinator is on this computer
     told = requests.get()
     images = {Path(path): label for path, label in told["images"].items()}
     config = Config.model_validate({"installation": {"folder": told["folder"]}, "scenes": told["scenes"]})

@@ -17,7 +17,7 @@ from fusionnet.federation.subject import Holding, Start, Subject
 from fusionnet.scenes.features import Vectors, scene_backbone
 from fusionnet.scenes.folders import Labelled, labelled_images
 from fusionnet.scenes.namer import Namer
-from sensors.files.saving import new_folder
+from sensors.files.saving import beside, check_folder, new_folder
 from sensors.recordings.recording import open_recordings
 
 
@@ -33,6 +33,16 @@ def scenes_of(plan: Plan, config: Config) -> scenes.Scenes:
 
 def subject_of(plan: Plan, config: Config) -> Subject:
     return scenes_of(plan, config) if plan.subject == "scenes" else states.States(plan)
+
+
+def check_out(out: Path, force: bool, *signs: str) -> None:
+    """Before a run, which is long and takes other people's time."""
+    check_folder(out, force, next((sign for sign in signs if (out / sign).exists()), signs[0]))
+    try:
+        (probe := beside(out.resolve())).mkdir(parents=True)
+        probe.rmdir()
+    except OSError as error:
+        raise SetupError(f"cannot write {out}: {error.strerror}") from error
 
 
 def save(subject: Subject, model: Start, out: Path, force: bool) -> None:
@@ -67,6 +77,8 @@ def coordinate(
     from fusionnet.federation.fleet import Fleet, serving
 
     _hush_flower()
+    if isinstance(subject, scenes.Scenes) and plan.method != "lda":
+        subject.by_words()  # which may fail, or need a download
     fleet = Fleet(invitations.public_keys())
     with serving(fleet, listener, invitations.certificate()):
         Coordinator(fleet, plan, subject, timeout_s).run(sites, on_round)

@@ -126,6 +126,8 @@ def _find(source: Source, recordings: Sequence[Recording], folder: Path) -> Reco
 
 def _baselines(found: Evaluation, lesson: Lesson, cache: Path) -> dict[str, Rival]:
     about, recordings, taught = lesson.about, list(found.recordings), []
+    if not about.sources:
+        return dict.fromkeys(baselines(), Rival(None, absence="its recordings are at other sites"))
     for source in about.sources:
         if not (recording := _find(source, found.recordings, found.bundle.folder)):
             absence = f"give {Path(source.path).name} too, which the model was taught from"

@@ -20,7 +20,7 @@ from flwr.server.workflow.constant import MAIN_CONFIGS_RECORD, MAIN_PARAMS_RECOR
 
 from fusionnet.errors import FederationError
 from fusionnet.federation.fleet import Fleet
-from fusionnet.federation.learning import lda
+from fusionnet.federation.learning import LDA_SHRINKAGE, lda
 from fusionnet.federation.plan import DELTA, Plan
 from fusionnet.federation.scenes import class_pictures
 from fusionnet.federation.subject import Arrays, Start, Subject
@@ -34,7 +34,6 @@ from fusionnet.federation.terms import (
     weights_of,
     with_weights,
 )
-from fusionnet.lessons.judges import Head
 from fusionnet.scenes.namer import ordinary_picture
 
 log = logging.getLogger(__name__)
@@ -43,23 +42,24 @@ LEAST_SITES = 2  # one site's update cannot be masked
 _ATTEMPTS = 3
 # Flower rounds to 32-bit integers, but adds in 64, so any number of sites fits.
 _STEPS, _MODULUS = 2**30, 2**48
-_FAREWELL_S = 30
+_ANSWER_S = 30  # to a roll call
+Sizes = dict[int, int]  # how many samples each site has
 
 
 class Coordinator:
     def __init__(self, fleet: Fleet, plan: Plan, subject: Subject, timeout_s: float) -> None:
         self._fleet, self._plan, self._subject, self._timeout_s = fleet, plan, subject, timeout_s
-        self._sizes: dict[int, int] = {}
         self._first: Start | None = None
 
     def run(self, sites: int, on_round: Callable[[int, Start], None]) -> None:
         """`on_round` gets each finished round's model."""
         try:
             model = self._learn(sites, on_round)
-        except FederationError as error:
-            self._ask("end", self._fleet.present, _FAREWELL_S, error=str(error))
+        except BaseException as error:
+            why = str(error) if isinstance(error, FederationError) else "it was stopped, or it failed"
+            self._ask("end", self._fleet.present, _ANSWER_S / 10, error=why)
             raise
-        self._ask("end", self._fleet.present, _FAREWELL_S, model=packed(model))
+        self._ask("end", self._fleet.present, self._timeout_s, model=packed(model))
 
     def _learn(self, sites: int, on_round: Callable[[int, Start], None]) -> Start:
         plan, subject = self._plan, self._subject
@@ -67,89 +67,90 @@ class Coordinator:
         if plan.method == "lda":
             on_round(1, model := self._discriminant())
             return model
-        census = None if plan.epsilon else self._summed([], subject.bound * max(self._sizes.values()))[0]
-        model = self._first = subject.start(census)
+        model = self._first = subject.start(None if plan.epsilon else self._summed([], 0)[0])
         counts = zip(plan.labels, np.min(model.counts, 0), strict=True)
         if lacking := [label for label, count in counts if not count]:
             log.warning("no site has enough of %d labels, such as %r", len(lacking), lacking[0])
+        # The noise of every round stays in the weights.
+        bound = WEIGHT_RANGE + self._noise(2 * UPDATE_NORM) * math.sqrt(plan.rounds)
         for number in range(1, plan.rounds + 1):
-            arrays, nodes = self._round(
-                number, weights_of(model.heads), WEIGHT_RANGE + self._noise(2 * UPDATE_NORM)
-            )
-            log.info("round %d of %d, with %s", number, plan.rounds, self._named(nodes))
+            arrays, sizes = self._round(number, weights_of(model.heads), lambda _: bound)
+            log.info("round %d of %d, with %s", number, plan.rounds, self._named(sizes))
             on_round(number, model := replace(model, heads=with_weights(model.heads, arrays)))
         return model
 
     def _gather(self, sites: int) -> None:
-        fleet, until_s, seen = self._fleet, None, set[int]()
-        while len(seen) < sites and time.monotonic() < (until_s or math.inf):
-            for node in fleet.present - seen:
+        """Until all are ready, or the rest have not come in time. Working out features may take any time."""
+        fleet, until_s, seen = self._fleet, time.monotonic() + self._timeout_s, set[int]()
+        while time.monotonic() < until_s:
+            sizes = self._roll_call()
+            for node in sizes.keys() - seen:
                 seen.add(node)
-                until_s = time.monotonic() + self._timeout_s
                 log.info("%s has joined, %d of %d", fleet.names[node], len(seen), sites)
-            time.sleep(0.1)
-        self._sizes = self._roll_call(fleet.present, None)  # working out the features may take long
-        if len(self._sizes) < LEAST_SITES:
-            raise FederationError(f"it takes {LEAST_SITES} sites, and {len(self._sizes)} can take part")
+                until_s = time.monotonic() + self._timeout_s
+            if not all(sizes.values()):
+                until_s = time.monotonic() + self._timeout_s
+            elif len(sizes) + len(fleet.withdrawn) >= sites:
+                return
+            time.sleep(0.5)
+        if len(seen) < LEAST_SITES:
+            raise FederationError(
+                f"it takes {LEAST_SITES} sites, and {len(seen)} came in time; see --timeout"
+            )
 
     def _discriminant(self) -> Start:
-        size, count = len(ordinary_picture()), len(self._plan.labels)
+        size, count, is_noisy = len(ordinary_picture()), len(self._plan.labels), bool(self._plan.epsilon)
         # Flower's noise is added to a change from what it sent.
         zeros = [np.zeros(shape) for shape in (count, (count, size), size * (size + 1) // 2)]
-        bound = self._subject.bound * max(self._sizes.values()) + self._noise(LDA_SENSITIVITY)
-        sums, nodes = self._summed(zeros if self._plan.epsilon else [], bound)
-        log.info("summed the statistics of %s", self._named(nodes))
-        head = Head(np.zeros(size), np.ones(size), *lda(sums, sum(self._sizes[node] for node in nodes)))
-        return Start([head], [sums[0]], {} if self._plan.epsilon else class_pictures(sums))
+        sums, sizes = self._summed(zeros * is_noisy, self._noise(LDA_SENSITIVITY))
+        log.info("summed the statistics of %s", self._named(sizes))
+        head = lda(sums, sum(sizes.values()), LDA_SHRINKAGE, 0.02 if is_noisy else 1e-9)
+        return Start([head], [sums[0]], {} if is_noisy else class_pictures(sums))
 
     def _noise(self, sensitivity: float) -> float:
-        """More than the noise for privacy will ever come to."""
-        plan = self._plan
-        if not plan.epsilon:
+        """More than one release's noise for privacy will ever come to."""
+        if not (epsilon := self._plan.epsilon):
             return 0
-        return (
-            8
-            * sensitivity
-            * math.sqrt(2 * math.log(1.25 * plan.releases / DELTA))
-            * plan.releases
-            / plan.epsilon
-        )
+        releases = self._plan.releases
+        return 8 * sensitivity * math.sqrt(2 * math.log(1.25 * releases / DELTA)) * releases / epsilon
 
-    def _summed(self, arrays: Arrays, bound: float) -> tuple[Arrays, set[int]]:
-        means, nodes = self._round(0, arrays, bound)
-        return [len(nodes) * mean for mean in means], nodes
+    def _summed(self, arrays: Arrays, noise: float) -> tuple[Arrays, Sizes]:
+        means, sizes = self._round(0, arrays, lambda largest: self._subject.bound * largest + noise)
+        return [len(sizes) * mean for mean in means], sizes
 
-    def _round(self, number: int, arrays: Arrays, bound: float) -> tuple[Arrays, set[int]]:
-        """The mean of the sites' answers, and whose they were. After round 0, larger sites weigh more."""
+    def _round(self, number: int, arrays: Arrays, bound: Callable[[int], float]) -> tuple[Arrays, Sizes]:
+        """The mean of the sites' answers, and whose they were. After round 0, larger sites weigh more.
+
+        `bound` takes the size of the largest site.
+        """
+        fleet = self._fleet
         for _ in range(_ATTEMPTS):
-            nodes = self._ready()
-            strategy, results = self._strategy()
+            sizes, (strategy, results) = self._ready(), self._strategy()
             state = RecordDict(
                 {
                     MAIN_CONFIGS_RECORD: ConfigRecord({Key.CURRENT_ROUND: number}),
                     MAIN_PARAMS_RECORD: parameters_to_arrayrecord(ndarrays_to_parameters(arrays), True),
                 }
             )
-            context = LegacyContext(Context(self._fleet.run.run_id, 0, {}, state, {}), strategy=strategy)
-            for node in nodes:
-                context.client_manager.register(GridClientProxy(node, self._fleet, self._fleet.run.run_id))
+            context = LegacyContext(Context(fleet.run.run_id, 0, {}, state, {}), strategy=strategy)
+            for node in sizes:
+                context.client_manager.register(GridClientProxy(node, fleet, fleet.run.run_id))
             workflow = SecAggPlusWorkflow(
                 1.0,
-                (len(nodes) // 2 + 1) / len(nodes),
-                max_weight=float(max(self._sizes.values()) if number else 1),
-                clipping_range=float(bound),
+                (len(sizes) // 2 + 1) / len(sizes),
+                max_weight=float(max(sizes.values()) if number else 1),
+                clipping_range=float(bound(max(sizes.values()))),
                 quantization_range=_STEPS,
                 modulus_range=_MODULUS,
                 timeout=self._timeout_s,
             )
             with suppress(KeyError):  # as when a site leaves before it has shared its keys
-                workflow(self._fleet, context)
-            if (
-                results
-                and abs((means := parameters_to_ndarrays(results[0][1].parameters))[-1][0] - CHECK[0]) < 0.1
-            ):
-                return means[:-1], {proxy.node_id for proxy, _ in results}
-            log.warning("too many left in the middle of the round, so it starts again")
+                workflow(fleet, context)
+            if results:
+                *means, check = parameters_to_ndarrays(results[0][1].parameters)
+                if abs(check[0] - CHECK[0]) < 0.1:
+                    return means, {proxy.node_id: sizes[proxy.node_id] for proxy, _ in results}
+            log.warning("a site left in the middle of the round, so it starts again")
         raise FederationError(f"round {number} failed {_ATTEMPTS} times")
 
     def _strategy(self) -> tuple[Any, list[Any]]:
@@ -164,34 +165,30 @@ class Coordinator:
         strategy.aggregate_fit = keep
         return strategy, results
 
-    def _ready(self) -> set[int]:
-        """Those of the first sites that answer now. One that was started again is brought up to date."""
+    def _ready(self) -> Sizes:
+        """Those that can take part now, which a latecomer may."""
         fleet, until_s = self._fleet, time.monotonic() + self._timeout_s
-        while (
-            len(nodes := set(self._roll_call(fleet.present & self._sizes.keys(), self._timeout_s)))
-            < LEAST_SITES
-        ):
-            if len(self._sizes.keys() - fleet.withdrawn) < LEAST_SITES or time.monotonic() > until_s:
+        while len(sizes := {node: size for node, size in self._roll_call().items() if size}) < LEAST_SITES:
+            if len(fleet.names) - len(fleet.withdrawn) < LEAST_SITES or time.monotonic() > until_s:
                 raise FederationError(
-                    f"fewer than {LEAST_SITES} sites are left, and a lone update cannot be masked"
+                    f"under {LEAST_SITES} sites are left, and a lone update cannot be masked"
                 )
             time.sleep(1)
-        return nodes
+        return sizes
 
-    def _roll_call(self, nodes: set[int], timeout_s: float | None) -> dict[int, int]:
-        replies = self._ask("ready", nodes, timeout_s)
+    def _roll_call(self) -> Sizes:
+        """0 for a site that is still working out its features. One that is new is brought up to date."""
+        replies = self._ask("ready", self._fleet.present, _ANSWER_S)
         if self._first and (new := {node for node, told in replies.items() if not told["started"]}):
-            started = self._ask("ready", new, timeout_s, model=packed(self._first))
+            started = self._ask("ready", new, self._timeout_s, model=packed(self._first))
             replies = {node: told for node, told in replies.items() if node not in new} | started
         return {node: int(told["size"]) for node, told in replies.items()}
 
-    def _ask(
-        self, action: str, nodes: set[int], timeout_s: float | None, **more: str | bytes
-    ) -> dict[int, Any]:
+    def _ask(self, action: str, nodes: set[int], timeout_s: float, **more: str | bytes) -> dict[int, Any]:
         content = RecordDict({ENVELOPE: ConfigRecord({"plan": self._plan.model_dump_json(), **more})})
         messages = [Message(content, node, f"{MessageType.QUERY}.{action}") for node in nodes]
         replies = self._fleet.send_and_receive(messages, timeout=timeout_s)
         return {reply.metadata.src_node_id: reply.content.get(ENVELOPE) for reply in replies}
 
-    def _named(self, nodes: set[int]) -> str:
+    def _named(self, nodes: Sizes) -> str:
         return ", ".join(sorted(self._fleet.names[node] for node in nodes))

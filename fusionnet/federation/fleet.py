@@ -52,7 +52,7 @@ class Fleet(InMemoryGrid):
             state.create_node(NOOP_FLWR_AID, NOOP_ACCOUNT_NAME, key, 10): name
             for name, key in public_keys.items()
         }
-        self.withdrawn: set[int] = set()
+        self._withdrawals: dict[int, str] = {}  # when each such site had connected
         run_id = state.create_run(
             None, None, None, {}, NOOP_FEDERATION_ID, None, NOOP_FLWR_AID, TaskType.SERVER_APP
         )
@@ -66,6 +66,11 @@ class Fleet(InMemoryGrid):
         state.activate_task(run.primary_task_id)
 
     @property
+    def withdrawn(self) -> set[int]:
+        """Until it connects again."""
+        return {node for node, then in self._withdrawals.items() if self._connected_at(node) == then}
+
+    @property
     def present(self) -> set[int]:
         return set(self.get_node_ids()) - self.withdrawn
 
@@ -73,6 +78,7 @@ class Fleet(InMemoryGrid):
         """Whoever has not answered by then, or is gone, is left out and named."""
         waiting, replies = {self._put(message): message.metadata.dst_node_id for message in messages}, []
         until_s, arriving = time.monotonic() + (timeout or float("inf")), dict[str, Message]()
+        connected = {node: self._connected_at(node) for node in waiting.values()}
         while waiting:
             time.sleep(_POLL_S)
             present = set(self.get_node_ids())
@@ -82,16 +88,23 @@ class Fleet(InMemoryGrid):
                 reply = self._whole(arriving[asked]) if asked in arriving else None
                 if reply and reply.has_error():
                     log.warning("%s withdraws: %.200r", self.names[node], reply.error.reason)
-                    self.withdrawn.add(node)
+                    self._withdrawals[node] = self._connected_at(node)
                 elif reply:
                     replies.append(reply)
-                elif node in present and time.monotonic() < until_s:
+                elif (
+                    node in present
+                    and self._connected_at(node) == connected[node]
+                    and time.monotonic() < until_s
+                ):
                     continue
                 else:
                     log.warning("%s gave no answer, and is left out for now", self.names[node])
                 self._forget(asked, arriving.pop(asked, None))
                 del waiting[asked]
         return replies
+
+    def _connected_at(self, node: int) -> str:
+        return str(self.state.get_node_info(node_ids=[node])[0].last_activated_at)
 
     def _put(self, message: Message) -> str:
         state, run_id = self.state, self.run.run_id

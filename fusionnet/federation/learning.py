@@ -50,8 +50,10 @@ def trained(
     """
     inputs, counts, rng = head.inputs(samples.vectors), samples.counts, np.random.default_rng(0)
     shift = np.log((counts / everyone.clip(1)).clip(1e-12)).astype(np.float32)
-    # Every class weighs the same.
-    weighs = (everyone[everyone > 0].mean() / everyone.clip(1))[samples.classes].astype(np.float32)
+    # Every class weighs the same, but for one that the census missed.
+    weighs = ((everyone > 0) * everyone[everyone > 0].mean() / everyone.clip(1))[samples.classes].astype(
+        np.float32
+    )
     weights, bias = head.weights.copy(), head.bias.copy()
     speed, bias_speed, pull = np.zeros_like(weights), np.zeros_like(bias), float(pace.pull / everyone.sum())
     for _ in range(epochs):
@@ -74,17 +76,20 @@ def lda_sums(samples: Samples) -> list[np.ndarray]:
     return [samples.counts, samples.sums(), (vectors.T @ vectors)[np.triu_indices(vectors.shape[1])]]
 
 
-def lda(sums: Sequence[np.ndarray], total: int) -> tuple[np.ndarray, np.ndarray]:
-    """Weights and bias for the vectors as they are: the discriminant of `total` samples, standardised."""
+def lda(sums: Sequence[np.ndarray], total: float, shrinkage: float, least_spread: float) -> Head:
+    """The discriminant of the `total` samples that were summed, standardised."""
     counts, by_class, upper = sums
     products = np.zeros((by_class.shape[1],) * 2)
     products[np.triu_indices(len(products))] = upper
     products += np.triu(products, 1).T
     means, centre = class_means(counts, by_class), by_class.sum(0) / total
-    variance = np.diag(products) / total - centre**2
-    spread = np.sqrt(variance.clip(variance.clip(1e-9).mean() / 100))
+    spread = np.sqrt((np.diag(products) / total - centre**2).clip(0)) + least_spread
     scatter = (products - by_class.T @ means) / total / np.outer(spread, spread)
-    # Noise for privacy leaves negative variances, and as much error again in the others.
-    shrinkage = LDA_SHRINKAGE - min(float(np.linalg.eigvalsh(scatter)[0]), 0) * 2
-    weights, bias = solved((means - centre) / spread, scatter, shrinkage)
-    return weights / spread[:, None], np.where(counts < 0.5, ABSENT, bias - (centre / spread) @ weights)
+    while True:
+        try:
+            weights, bias = solved((means - centre) / spread, scatter, shrinkage)
+            break
+        except np.linalg.LinAlgError:  # noise for privacy leaves some variances below zero
+            shrinkage *= 10
+    bias = np.where(counts < 0.5, ABSENT + bias.min(), bias)
+    return Head(*(array.astype(np.float32) for array in (centre, spread, weights * (counts >= 0.5), bias)))

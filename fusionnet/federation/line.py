@@ -70,7 +70,12 @@ class Line:
         threading.Thread(target=self._beat, daemon=True).start()
         return int(self._node.node_id)
 
-    def close(self) -> None:
+    def close(self, last_word: Message | None = None) -> None:
+        self._patience_s = 0
+        with suppress(FederationError):
+            if last_word:
+                self.send(last_word)
+                time.sleep(1)  # Flower drops the answer of a site that has left
         self._closed.set()
         with suppress(httpx.HTTPError):
             self._client.DeactivateNode(fleet_pb2.DeactivateNodeRequest(node_id=self._node.node_id))

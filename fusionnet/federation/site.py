@@ -1,7 +1,9 @@
 """A site: it answers the coordinator from its own features, and sends nothing of them unmasked."""
 
 import logging
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 
 import numpy as np
 from flwr.app import ConfigRecord, Context, Error, Message, MessageType, RecordDict
@@ -30,25 +32,30 @@ class Site:
     def __init__(self, hold: Callable[[Plan], Holding], subject_of: Callable[[Plan], Subject]) -> None:
         self.plan: Plan
         self._hold, self._subject_of = hold, subject_of
-        self._holding: Holding | None = None
+        self._holding: Future[Holding] = Future()
+        self._has_worked = False
         self._first: Start | None = None
 
     def take_part(self, line: Line) -> Start:
         """Returns the model that the run ends with."""
         context = Context(0, line.open(), {}, RecordDict(), {})
+        last_word = None
         try:
             while (message := line.receive()).metadata.message_type != f"{MessageType.QUERY}.end":
-                try:
-                    line.send(self.answer(message, context))
-                except WithdrawalError as error:
-                    line.send(Message(Error(0, error.reason), reply_to=message))
-                    raise FederationError(f"this site withdraws, since {error}") from error
-            line.send(Message(RecordDict(), reply_to=message))
+                line.send(self.answer(message, context))
+            last_word = Message(RecordDict(), reply_to=message)
+        except WithdrawalError as error:
+            last_word = Message(Error(0, error.reason), reply_to=message)
+            raise FederationError(f"this site withdraws, since {error}") from error
         finally:
-            line.close()
+            line.close(last_word)
         if "error" in (told := message.content[ENVELOPE]):
             raise FederationError(f"the coordinator ended the run: {told['error']!r:.300}")
-        self._agree(told["plan"])
+        if not self._has_worked:
+            log.warning(
+                "the run ended before this site could take part, so the model has nothing of its data"
+            )
+        self.plan = Plan.model_validate_json(told["plan"])
         return unpacked(told["model"])
 
     def answer(self, message: Message, context: Context) -> Message:
@@ -62,14 +69,23 @@ class Site:
         self._agree(told["plan"])
         if "model" in told:
             self._first = unpacked(told["model"])
+        standing = ConfigRecord({"size": self._size(), "started": bool(self._first)})
+        return Message(RecordDict({ENVELOPE: standing}), reply_to=message)
+
+    def _size(self) -> int:
+        """0 until the features are worked out, which goes on beside the roll calls."""
         try:
-            self._holding = self._holding or self._hold(self.plan)
+            return self._holding.result(0.2).size
+        except TimeoutError:
+            return 0
         except (FileError, LessonError, SceneError) as error:
             raise WithdrawalError("its data cannot be used", str(error)) from error
-        return Message(
-            RecordDict({ENVELOPE: ConfigRecord({"size": self._holding.size, "started": bool(self._first)})}),
-            reply_to=message,
-        )
+
+    def _prepare(self) -> None:
+        try:
+            self._holding.set_result(self._hold(self.plan))
+        except Exception as error:  # noqa: BLE001 - it is raised again at the next roll call
+            self._holding.set_exception(error)
 
     def _agree(self, text: str) -> None:
         try:
@@ -78,7 +94,8 @@ class Site:
             raise WithdrawalError("it has another version of DeepFusionNet") from error
         if not hasattr(self, "plan"):
             log.info("joining a run of %s on %d %s", plan.method, len(plan.labels), plan.subject)
-        self.plan = plan
+            self.plan = plan
+            threading.Thread(target=self._prepare, daemon=True).start()
 
     def _checked(self, message: Message, context: Context) -> Message:
         """Masking would hide a fault that spoils everyone's sum, and Flower clips in silence."""
@@ -102,13 +119,8 @@ class Site:
         return Message(fitres_to_recorddict(result, keep_input=True), reply_to=message)
 
     def _work(self, message: Message, _context: Context) -> Message:
-        order, holding, plan = (
-            recorddict_to_fitins(message.content, keep_input=True),
-            self._holding,
-            self.plan,
-        )
-        assert holding
-        weight = 1
+        order, plan = recorddict_to_fitins(message.content, keep_input=True), self.plan
+        holding, self._has_worked, weight = self._holding.result(), True, 1
         if plan.method == "lda":
             arrays = lda_sums(holding.heads[0])
         elif not self._first and not plan.epsilon:

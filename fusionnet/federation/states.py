@@ -3,11 +3,12 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from fusionnet.federation.learning import ABSENT, Pace, Samples, class_means
+from fusionnet.federation.learning import ABSENT, Pace, Samples, class_means, lda, lda_sums
 from fusionnet.federation.plan import Plan
 from fusionnet.federation.subject import Arrays, Holding, Start, WithdrawalError
 from fusionnet.lessons.about import About
@@ -26,6 +27,8 @@ from sensors.samples import Kind
 log = logging.getLogger(__name__)
 
 _LARGEST = 16.0  # a feature past this counts as this much in the census
+_SHRINKAGE = 0.1
+_SURENESS = 60  # the most, in logits, by which a state's own mean favours it
 _PARTS = 5  # of each head's census
 _REACH = 2.5  # how far from a state's mean gist is familiar, in the usual distances from it
 
@@ -65,38 +68,50 @@ def held(plan: Plan, recordings: Sequence[Recording], cache: Path, least: int) -
         )
         gists = np.array([DESCRIBERS[kind].gist(window.read()) for window in found])
         vectors, gists = (array.clip(-_LARGEST, _LARGEST).astype(float) for array in (samples.vectors, gists))
-        # Sums are scaled as squares are, so that both are as exact under one bound.
-        sums = [_LARGEST * samples.sums(array) for array in (vectors, gists)]
-        census += [samples.counts, *sums, (vectors**2).sum(0), (gists**2).sum(0)]
+        census += [*lda_sums(replace(samples, vectors=vectors)), samples.sums(gists), (gists**2).sum(0)]
     return Holding(heads, census, max(len(samples.classes) for samples in heads))
 
 
+def _tempered(head: Head, is_held: np.ndarray) -> Head:
+    """A discriminant is far too sure of itself, which would leave the rounds nothing to work on."""
+    factor = min(_SURENESS / float(-head.bias[is_held].min() + 1e-6), 1)
+    bias = np.where(is_held, factor * head.bias, ABSENT).astype(np.float32)
+    return replace(head, weights=np.float32(factor) * head.weights, bias=bias)
+
+
 class States:
-    sign, bound, pace = MANIFEST, _LARGEST**2, Pace(rate=0.003, pull=10)
+    sign, bound, pace = MANIFEST, _LARGEST**2, Pace(rate=0.003, pull=300)
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
 
     def start(self, census: Arrays | None) -> Start:
+        """From the discriminant that quick teaching would find, so even states that no site has both of."""
         start, count = Start([], [], {}), len(self._plan.labels)
         for index, kind in enumerate(self._plan.sensors):
             size, gist_size = self._sizes(kind)
-            counts, centre, spread = np.ones(count), np.zeros(size), np.ones(size)
-            gists, radius = np.zeros((1, gist_size)), 1e6  # within which all is familiar
-            if census:
-                counts, sums, gist_sums, squares, gist_squares = census[_PARTS * index :][:_PARTS]
-                counts, total = counts.round(), counts.round().sum()
-                centre = sums.sum(0) / _LARGEST / total
-                spread = np.sqrt((squares / total - centre**2).clip(0)) + LEAST_SPREAD
-                means = class_means(counts, gist_sums / _LARGEST)
-                usual = (gist_squares.sum() - counts @ (means**2).sum(1)) / total
-                gists, radius = means[counts > 0], max(_REACH * max(usual, 0) ** 0.5, 1)
-            arrays = centre, spread, np.zeros((size, count)), np.where(counts > 0, 0, ABSENT)
-            start.heads.append(Head(*(array.astype(np.float32) for array in arrays)))
-            start.counts.append(counts)
-            start.extras.update(
-                {f"{kind}.gists": gists.astype(np.float32), f"{kind}.radius": np.float32([radius])}
+            head = Head(
+                *(
+                    np.full(*both, np.float32)
+                    for both in ((size, 0), (size, 1), ((size, count), 0), (count, 0))
+                )
             )
+            counts, gists, radius = (
+                np.ones(count),
+                np.zeros((1, gist_size)),
+                1e6,
+            )  # within which all is familiar
+            if census:
+                *sums, gist_sums, gist_squares = census[_PARTS * index :][:_PARTS]
+                counts = sums[0] = sums[0].round()
+                head = _tempered(lda(sums, counts.sum(), _SHRINKAGE, LEAST_SPREAD), counts > 0)
+                means = class_means(counts, gist_sums)
+                usual = (gist_squares.sum() - counts @ (means**2).sum(1)) / counts.sum()
+                gists, radius = means[counts > 0], max(_REACH * max(usual, 0) ** 0.5, 1)
+            start.heads.append(head)
+            start.counts.append(counts)
+            start.extras[f"{kind}.gists"] = gists.astype(np.float32)
+            start.extras[f"{kind}.radius"] = np.array([radius], np.float32)
         return start
 
     def save(self, heads: list[Head], extras: dict[str, np.ndarray], name: str, folder: Path) -> None:

@@ -1,4 +1,5 @@
 import os
+import ssl
 import subprocess
 import sys
 import time
@@ -7,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sensors.capture import Capture, default_name
+from daemon.mqtt.authority import Authority
+from sensors.capture import Capture, CaptureError, default_name
 from sensors.payloads.decoder import Decoder
 from sensors.payloads.format import NATIVE
 from sensors.payloads.jpeg import decode_frame
@@ -114,3 +116,16 @@ next(capture.Capture("{kind}", *{source}).messages(15))
     plain = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
     error = subprocess.run([*plain, sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert f"usermod -aG {'video' if kind == 'camera' else 'audio'}" in error.splitlines()[-1]
+
+
+def test_a_cameras_certificate_is_verified(tmp_path, monkeypatch):
+    authority, tls = Authority(tmp_path), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    (tmp_path / "ca.pem").write_text(authority.public_pem)
+    (tmp_path / "camera.pem").write_text(authority.for_broker([]))
+    tls.load_cert_chain(tmp_path / "camera.pem")
+    with streams.camera(streams.Mjpeg, 20, tls) as url:
+        capture = Capture.parse("camera", url.replace("http", "https"))
+        with pytest.raises(CaptureError):
+            next(capture.messages(10))
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        assert next(capture.messages(10)).kind == "camera"

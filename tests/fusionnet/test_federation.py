@@ -58,13 +58,14 @@ def line_of(path, listener, kind=Line):
 
 
 def federated(folder, holdings, leaves=None, **fields):
-    """`leaves` is a site's name, and how many answers it gives before it goes without a word."""
+    """`leaves` is a site's name, and how many stages of a round it answers before it goes without a word."""
     plan, invitations, run = plan_of(**fields), Invitations(folder), SimpleNamespace(models=[], sent=[])
 
     def take_part(name):
         class Watched(Line):
             def send(self, reply):
-                if leaves == (name, sum(who == name for who, _ in run.sent)):
+                stages = sum(who == name and one.metadata.message_type == "train" for who, one in run.sent)
+                if leaves == (name, stages) and reply.metadata.message_type == "train":
                     raise FederationError("gone")
                 run.sent.append((name, reply))
                 super().send(reply)
@@ -81,7 +82,7 @@ def federated(folder, holdings, leaves=None, **fields):
             invitations,
             listener,
             len(holdings),
-            20,
+            8,
             lambda _, model: run.models.append(model),
         )
     return run
@@ -129,10 +130,10 @@ def test_sites_learn_what_none_has_alone_and_send_only_masked_numbers(tmp_path, 
         assert counts / counts.sum() == pytest.approx(0.25, abs=0.04)
 
 
-@pytest.mark.parametrize("answered", [2, 3, 4, 5], ids=["setup", "keys", "update", "unmasking"])
+@pytest.mark.parametrize("answered", [0, 1, 2, 3], ids=["setup", "keys", "update", "unmasking"])
 def test_a_site_may_go_at_any_stage(tmp_path, answered):
     run = federated(tmp_path, APART, ("riga", answered), method="lda")
-    counted = [APART["lyon"], APART["oslo"]] + [APART["riga"]] * (answered == 5)
+    counted = [APART["lyon"], APART["oslo"]] + [APART["riga"]] * (answered == 3)
     assert run.models[0].counts[0] == pytest.approx(sum(one.census[0] for one in counted), abs=1e-3)
 
 
@@ -202,7 +203,8 @@ def test_neither_end_deals_with_a_stranger(tmp_path, monkeypatch):
         ):
             with pytest.raises(FederationError, match=cause):
                 line_of(tmp_path / file, listener).open()
-        assert (current := line_of(tmp_path / "current", listener)).open()
+        current = line_of(tmp_path / "current", listener)
+        assert current.open()
         current.close()
 
 

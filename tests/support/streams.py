@@ -79,8 +79,10 @@ class Rtsp(socketserver.StreamRequestHandler):
 
 
 @contextmanager
-def camera(handler, frames):
+def camera(handler, frames, tls=None):
     with socketserver.ThreadingTCPServer((LOOPBACK, 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.frames, server.daemon_threads = frames, True
         threading.Thread(target=server.serve_forever).start()
         try:
