@@ -53,7 +53,7 @@ class Capture:
         prefix, colon, rest = text.partition(":")
         if _URL.match(text):
             return cls(kind, prefix.lower() + colon + rest, None)
-        if "://" in text or "@" in text or Path(text).is_file():
+        if "://" in text or "@" in text or os.path.isfile(text):  # noqa: PTH113 - Path raises for a long one
             raise ValueError(
                 "use a device, or an rtsp:// or http:// address; files go to --video and --audio"
             )

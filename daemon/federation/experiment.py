@@ -38,7 +38,7 @@ def experiment(
         Vectors(config.installation.cache),
     )
     trial = Trial(contest, divided, plan, scenes, scene_backbone(config.scenes.model, vectors), least)
-    names, models = [f"client {number}" for number in range(1, clients + 1)], []
+    names, models = [f"client {number}" for number in range(1, clients + 1)], list[Start]()
     if (able := sum(map(bool, trial.used))) < 2:
         raise FederationError(
             f"{able} of the clients would have {least} images of a class; give more, or lower --least"

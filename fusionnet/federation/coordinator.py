@@ -156,7 +156,7 @@ class Coordinator:
     def _strategy(self) -> tuple[Any, list[Any]]:
         """With a list that gets the results, of which Flower has by then made each the unmasked mean."""
         plan, results = self._plan, []
-        strategy = FedProx(proximal_mu=plan.mu) if plan.method == "fedprox" else FedAvg()
+        strategy: Any = FedProx(proximal_mu=plan.mu) if plan.method == "fedprox" else FedAvg()
 
         def keep(_number: int, found: list[Any], _failures: object) -> tuple[None, dict[str, float]]:
             results.extend(found)

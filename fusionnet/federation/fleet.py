@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 import uvicorn
 from fastapi import FastAPI
@@ -57,13 +58,10 @@ class Fleet(InMemoryGrid):
             None, None, None, {}, NOOP_FEDERATION_ID, None, NOOP_FLWR_AID, TaskType.SERVER_APP
         )
         self.set_run(run := state.get_run_info(run_ids=[run_id])[0])
-        TaskIdentity.run_id, TaskIdentity.task_id, TaskIdentity.node_id = (
-            run_id,
-            run.primary_task_id,
-            SUPERLINK_NODE_ID,
-        )
-        state.claim_task(run.primary_task_id)
-        state.activate_task(run.primary_task_id)
+        self.task = task = cast(int, run.primary_task_id)
+        TaskIdentity.run_id, TaskIdentity.task_id, TaskIdentity.node_id = run_id, task, SUPERLINK_NODE_ID
+        state.claim_task(task)
+        state.activate_task(task)
 
     @property
     def withdrawn(self) -> set[int]:
@@ -82,8 +80,8 @@ class Fleet(InMemoryGrid):
         while waiting:
             time.sleep(_POLL_S)
             present = set(self.get_node_ids())
-            for reply in self.state.get_message_res(waiting.keys() - arriving.keys(), self.run.run_id):
-                arriving[reply.metadata.reply_to_message_id] = reply
+            for begun in self.state.get_message_res(waiting.keys() - arriving.keys(), self.run.run_id):
+                arriving[begun.metadata.reply_to_message_id] = begun
             for asked, node in list(waiting.items()):
                 reply = self._whole(arriving[asked]) if asked in arriving else None
                 if reply and reply.has_error():
@@ -125,10 +123,10 @@ class Fleet(InMemoryGrid):
         if reply.metadata.src_node_id == SUPERLINK_NODE_ID or name not in store:
             return None
         parts = {
-            tree.object_id: store.get(tree.object_id)
+            tree.object_id: store.get(tree.object_id) or b""
             for tree in iterate_object_tree(store.get_object_tree(name))
         }
-        return inflate_object_from_contents(name, parts) if all(parts.values()) else None
+        return cast(Message, inflate_object_from_contents(name, parts)) if all(parts.values()) else None
 
     def _forget(self, asked: str, reply: Message | None) -> None:
         self.state.delete_messages({asked})
@@ -159,7 +157,7 @@ def serving(fleet: Fleet, listener: socket.socket, certificate: Path) -> Iterato
 
     def keep_the_run() -> None:
         while not stop.wait(10):
-            fleet.state.acknowledge_task_heartbeat(fleet.run.primary_task_id)
+            fleet.state.acknowledge_task_heartbeat(fleet.task)
 
     threads = [
         threading.Thread(target=job, daemon=True) for job in (lambda: server.run([listener]), keep_the_run)

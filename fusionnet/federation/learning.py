@@ -28,7 +28,8 @@ class Samples:
 
     def sums(self, vectors: np.ndarray | None = None) -> np.ndarray:
         """(classes, features), of its own vectors unless others are given."""
-        return np.eye(self.count)[self.classes].T @ (self.vectors if vectors is None else vectors)
+        members = np.eye(self.count)[self.classes].T
+        return np.asarray(members @ (self.vectors if vectors is None else vectors))
 
 
 @dataclass(frozen=True)

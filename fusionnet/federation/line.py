@@ -91,7 +91,7 @@ class Line:
                     lambda request: self._call(self._client.PullObject, request), node, metadata.run_id
                 )
                 with suppress(ObjectPullError):  # the coordinator has stopped waiting for the answer
-                    message = pull_and_inflate_object_from_tree(
+                    message: Message = pull_and_inflate_object_from_tree(
                         pulled.message_object_trees[0], pull, lambda _: None
                     )
                     vars(message.metadata)["_message_id"] = metadata.message_id

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from typing import Any
 
 import numpy as np
 from flwr.app import ConfigRecord, Context, Error, Message, MessageType, RecordDict
@@ -49,7 +50,8 @@ class Site:
             raise FederationError(f"this site withdraws, since {error}") from error
         finally:
             line.close(last_word)
-        if "error" in (told := message.content[ENVELOPE]):
+        told: Any = message.content[ENVELOPE]
+        if "error" in told:
             raise FederationError(f"the coordinator ended the run: {told['error']!r:.300}")
         if not self._has_worked:
             log.warning(
@@ -65,7 +67,7 @@ class Site:
             except (KeyError, ValueError):  # another site left between two stages, and the round starts again
                 log.info("a round was broken off")
                 return Message(RecordDict({ENVELOPE: ConfigRecord({"broken": True})}), reply_to=message)
-        told = message.content[ENVELOPE]
+        told: Any = message.content[ENVELOPE]
         self._agree(told["plan"])
         if "model" in told:
             self._first = unpacked(told["model"])
@@ -99,7 +101,8 @@ class Site:
 
     def _checked(self, message: Message, context: Context) -> Message:
         """Masking would hide a fault that spoils everyone's sum, and Flower clips in silence."""
-        plan, told = self.plan, context.state.config_records[RECORD_KEY_STATE]
+        told: Any = context.state.config_records[RECORD_KEY_STATE]
+        plan = self.plan
         if plan.epsilon:
             epsilon, delta = min(plan.epsilon / plan.releases, MOST_EPSILON), DELTA / plan.releases
             terms = (1e30, LDA_SENSITIVITY) if plan.method == "lda" else (UPDATE_NORM, 2 * UPDATE_NORM)

@@ -90,17 +90,10 @@ class States:
         start, count = Start([], [], {}), len(self._plan.labels)
         for index, kind in enumerate(self._plan.sensors):
             size, gist_size = self._sizes(kind)
-            head = Head(
-                *(
-                    np.full(*both, np.float32)
-                    for both in ((size, 0), (size, 1), ((size, count), 0), (count, 0))
-                )
-            )
-            counts, gists, radius = (
-                np.ones(count),
-                np.zeros((1, gist_size)),
-                1e6,
-            )  # within which all is familiar
+            zeros = np.zeros((size, count), np.float32)
+            head = Head(zeros[:, 0].copy(), zeros[:, 0] + 1, zeros, zeros[0].copy())
+            counts, gists = np.ones(count), np.zeros((1, gist_size))
+            radius = 1e6  # within which all is familiar
             if census:
                 *sums, gist_sums, gist_squares = census[_PARTS * index :][:_PARTS]
                 counts = sums[0] = sums[0].round()

@@ -49,7 +49,7 @@ def read_imu(path: Path) -> list[tuple[int, np.ndarray]]:
             vectors |= found
     except OSError as error:
         raise FileError(f"{path} cannot be read: {error.strerror}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeDecodeError) as error:
         raise FileError(f"{path} is a damaged or locked zip file: {error}") from error
     series = joined(vectors)
     if series is None and vectors:

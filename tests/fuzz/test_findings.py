@@ -4,6 +4,7 @@ import pytest
 
 from tests.fuzz.targets import TARGETS
 
+ZIP = TARGETS["imu-file"][1][-1]
 SNAPSHOT, RECORDING = (TARGETS[name][1][0] for name in ("snapshot", "recording"))
 FINDINGS = {
     "attributes that are a number": (
@@ -17,6 +18,11 @@ FINDINGS = {
         RECORDING[:-28] + b"\xff" * 7 + b"\x7f" + RECORDING[-20:],
     ),
     "an index of noise": ("recording", RECORDING[:-28] + (9).to_bytes(8, "little") + RECORDING[-20:]),
+    "a zip whose names are not the UTF-8 that it claims": (
+        "imu-file",
+        ZIP.replace(b"PK\3\4\x14\0\0\0", b"PK\3\4\x14\0\0\x08").replace(b"Acc", b"\x94cc", 1),
+    ),
+    "a device whose name no file could have": ("words", b"a" * 300),
 }
 
 
