@@ -64,13 +64,15 @@ class BrokerConfig(Section):
         if self.password:
             raise SetupError("give broker.password or broker.password_file, and not both")
         try:
-            lines = (
-                _readable("password_file", self.password_file).read_text("utf-8-sig").strip("\n").split("\n")
-            )
+            text = _readable("password_file", self.password_file).read_text("utf-8-sig")
+            lines = [line for line in text.split("\n") if line.strip()]
         except UnicodeError:
             lines = []
-        if len(lines) != 1 or not lines[0] or "\0" in lines[0]:
+        if len(lines) != 1 or "\0" in lines[0]:
             raise SetupError(f"{self.password_file} must hold the password alone, on one line of UTF-8")
+        if lines[0] != lines[0].strip():
+            fix = "remove it, or give such a password as broker.password"
+            raise SetupError(f"the password in {self.password_file} starts or ends with a space; {fix}")
         return lines[0]
 
     def _trust(self) -> ssl.SSLContext:

@@ -4,6 +4,7 @@ import csv
 import zipfile
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -59,6 +60,7 @@ def clips(data: Path, held_out: bool) -> list[Path]:
     ]
 
 
+@cache
 def lobby_paths(data: Path) -> list[np.ndarray]:
     """The paths of real people through CAVIAR's lobby: (n, 2) pixels at CAVIAR_RATE_HZ, 4 s or longer."""
     paths = defaultdict(list)

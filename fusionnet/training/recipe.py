@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +60,7 @@ class Recipe:
         training, validation = ({kind: pair[part] for kind, pair in sets.items()} for part in (0, 1))
         train_fusion(network, training, validation, self._scaled(FUSION_STEPS), self.work / "fusion")
         manifest = Manifest(name="default", trained_on=TRAINED_ON, preprocessing=self.settings)
-        arrays = {"mel_filterbank": mel_filterbank(self.settings.sound), "imu_scaling": self._imu_scaling()}
+        arrays = {"mel_filterbank": mel_filterbank(self.settings.sound), "imu_scaling": self._imu_scaling}
         write_bundle(network, manifest, arrays, out)
 
     def teach_cnn(self, network: DeepFusionNet) -> None:
@@ -88,7 +88,7 @@ class Recipe:
 
     def _composer(self, kind: Kind, held_out: bool) -> Composer:
         if kind == "imu":
-            return partial(compose_motion, scaling=self._imu_scaling(), settings=self.settings)
+            return partial(compose_motion, scaling=self._imu_scaling, settings=self.settings)
         if kind == "mic":
             shelf, filterbank = SoundShelf.load(self.data, held_out), mel_filterbank(self.settings.sound)
             return partial(compose_sound, shelf=shelf, filterbank=filterbank, settings=self.settings)
@@ -119,6 +119,7 @@ class Recipe:
         kept = self.work / f"outlines-{'validation' if held_out else 'training'}.npz"
         return Props.load(datasets.photos(self.data, held_out) + stills, kept)
 
+    @cached_property
     def _imu_scaling(self) -> np.ndarray:
         recorded = [record_motion(np.random.default_rng([2, index]))[0].values for index in range(100)]
         return fit_scaling(np.concatenate(recorded), self.settings.imu)

@@ -33,7 +33,10 @@ def compose(make_composer: Callable[[], Composer], count: int, seed: int, folder
         (folder / f"{index:04}.npz", (seed, index), min(SHARD, count - start))
         for index, start in enumerate(range(0, count, SHARD))
     ]
-    if missing := [shard for shard in shards if not shard[0].exists()]:
+    missing = [shard for shard in shards if not shard[0].exists()]
+    if len(missing) == 1:  # a worker would take longer to start
+        _write_shard(missing[0], make_composer())
+    elif missing:
         spawn = multiprocessing.get_context("spawn")
         with ProcessPoolExecutor(
             mp_context=spawn, initializer=_start_worker, initargs=(make_composer,)
@@ -62,9 +65,9 @@ def _start_worker(make_composer: Callable[[], Composer]) -> None:
     _composer = make_composer()
 
 
-def _write_shard(shard: tuple[Path, tuple[int, int], int]) -> None:
-    path, seed, count = shard
-    steps, allowed = zip(*(_composer(np.random.default_rng([*seed, n])) for n in range(count)), strict=True)
+def _write_shard(shard: tuple[Path, tuple[int, int], int], composer: Composer | None = None) -> None:
+    (path, seed, count), composer = shard, composer or _composer
+    steps, allowed = zip(*(composer(np.random.default_rng([*seed, n])) for n in range(count)), strict=True)
     partial = path.with_suffix(".partial.npz")
     np.savez(partial, steps=np.array(steps), allowed=np.array(allowed))
     partial.replace(path)

@@ -160,3 +160,16 @@ def test_regions_apply_to_their_own_camera_and_space(tmp_path):
         == config.pipeline("main").regions("door")
         == Regions(everywhere)
     )
+
+
+def test_a_password_file_may_have_blank_lines_and_a_stray_space_is_named(tmp_path):
+    (config := tmp_path / "a.toml").write_text("broker.password_file = 'secret'")
+
+    def read(text):
+        (tmp_path / "secret").write_bytes(text.encode())
+        return load_config(config).broker.address.password
+
+    assert read("\ufeff\r\nsé cret\r\n  \r\n") == "sé cret"
+    for text, cause in (("secret \r\n", "with a space"), ("user\nsecret", "one line"), ("", "one line")):
+        with pytest.raises(SetupError, match=cause):
+            read(text)

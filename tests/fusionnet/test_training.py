@@ -1,4 +1,6 @@
 import subprocess
+from functools import partial
+from operator import methodcaller
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from fusionnet.training.camera.visits import behaviour
 from fusionnet.training.gestures import vigour
 from fusionnet.training.labels import livelier, only, with_grace
 from fusionnet.training.recurrent import fused_odds
+from fusionnet.training.sequences import SHARD, compose
 from sensors.simulator.installation import simulate
 from sensors.simulator.track import Route
 from tests.support.live import FUSIONNET
@@ -62,6 +65,14 @@ def test_a_visitor_is_engaged_after_two_seconds_in_one_spot():
     route.go(np.array([10.0, 0]), 2)
     found = [names(behaviour(route.track(), t_s, t_s)) for t_s in (3, 5, 6.2, 9, 11)]
     assert found == [{EXPLORATORY}, {EXPLORATORY}, {ENGAGED}, {ACTIVE}, {ACTIVE}]
+
+
+def test_composing_on_every_core_goes_on_where_it_stopped_with_the_same_sequences(tmp_path):
+    job = partial(methodcaller, "random", (2, 3)), SHARD + 5, 0, tmp_path
+    whole = compose(*job)
+    (tmp_path / "0001.npz").unlink()
+    assert np.array_equal(compose(*job).steps, whole.steps)
+    assert len(np.unique(whole.steps, axis=0)) == SHARD + 5
 
 
 def test_retraining_makes_a_bundle_that_serves_from_the_train_sets_alone(data, tmp_path):
