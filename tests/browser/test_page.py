@@ -100,6 +100,8 @@ def test_names_stay_text_and_fit_a_phone_in_the_view_of_all_spaces(served, brows
     with Client(daemon.port) as client:
         for name in (MARKUP, long, "__proto__", ".."):
             client.publish(f"{name}/in/imu/{name}", imu())
+        for _ in range(3):
+            client.publish("../in/imu/..", imu())
         client.health("..")
     page = browse(daemon.url, **PHONE)
     expect(page.locator("#overview h2")).to_have_text(["..", MARKUP, long, "__proto__", "main"])
@@ -108,6 +110,8 @@ def test_names_stay_text_and_fit_a_phone_in_the_view_of_all_spaces(served, brows
         page.get_by_role("navigation").get_by_role("link", name=name).click()
         expect(page.locator("#devices strong")).to_have_text(f"imu/{name}")
     assert page.locator("img[src=x]").count() == 0
+    button(page, "Forget imu/..").click()
+    expect(button(page, "Forget imu/..")).to_be_hidden()
 
 
 def test_a_denied_camera_and_a_missing_motion_sensor_are_explained(served, browse):
