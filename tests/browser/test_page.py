@@ -191,20 +191,19 @@ def test_a_phone_joins_by_qr_code_and_is_all_three_sensors(processes, hosts, bro
 
 def test_teaching_a_state_by_holding_a_button(served, processes, browse):
     daemon = served()
-    page, still = browse(daemon.url), list(simulate([("away", 7)], kinds=["imu"]))
-    shaken = list(simulate([("dance", 7)], kinds=["imu"]))
+    page = browse(daemon.url)
+    still, shaken = (list(simulate([(act, 60)], kinds=["imu"])) for act in ("away", "dance"))
     with Client(daemon.port) as client:
         for label, messages in (("still", still), (MARKUP, shaken)):
-            client.play(messages[:10])
-            page.get_by_label("State", exact=True).fill(label)
-            button(page, "Hold to record").hover()
-            page.mouse.down()
-            client.play(messages)
-            page.mouse.up()
-            expect(page.locator("#takes")).to_contain_text(label)
-        client.play(still[:10])
-        button(page, "Hold to record").press("Space")
-        expect(page.locator("#take-note")).to_contain_text("too short")
+            with client.playing(messages):
+                # Until then the cards above still grow, and can move the button from under the pointer.
+                expect(page.locator("#devices")).to_contain_text("Working")
+                page.get_by_label("State", exact=True).fill(label)
+                button(page, "Hold to record").click(delay=7000)
+                expect(page.locator("#takes")).to_contain_text(label)
+        with client.playing(still):
+            button(page, "Hold to record").press("Space")
+            expect(page.locator("#take-note")).to_contain_text("too short")
         button(page, "Train").click()
         expect(page.locator("#models")).to_contain_text(
             re.compile(r"taught-1.*100% right on \d s"), timeout=180_000

@@ -8,6 +8,9 @@ import sys
 import threading
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 import paho.mqtt.client as paho
@@ -152,6 +155,18 @@ class Client:
             for space in spaces:
                 self.publish(f"{space}/in/{message.kind}/test", payload)
         return start_ns / 1e9
+
+    @contextmanager
+    def playing(self, messages):
+        """In the background, until the block ends."""
+        ended = threading.Event()
+        with ThreadPoolExecutor() as pool:
+            player = pool.submit(self.play, takewhile(lambda _: not ended.is_set(), messages))
+            try:
+                yield
+            finally:
+                ended.set()
+            player.result()
 
     def __enter__(self):
         return self
