@@ -21,6 +21,7 @@ from benchmarks.speed.loads import KEPT, frames_of, load
 from tests.support.live import Client, Mosquitto, Processes, eventually
 
 MEDIAPIPE = KEPT.parent / "mediapipe"
+MEDIAPIPE_PYTHON = os.environ.get("MEDIAPIPE_PYTHON", "python3.11")  # its release has no build past 3.12
 
 
 def names(count):
@@ -29,7 +30,7 @@ def names(count):
 
 def _mediapipe(messages):
     if not (MEDIAPIPE / "bin/python").exists():
-        subprocess.run([sys.executable, "-m", "venv", MEDIAPIPE], check=True)
+        subprocess.run([MEDIAPIPE_PYTHON, "-m", "venv", MEDIAPIPE], check=True)
     subprocess.run(
         [MEDIAPIPE / "bin/pip", "install", "-q", "mediapipe==0.10.21"], check=True, capture_output=True
     )

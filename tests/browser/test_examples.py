@@ -18,7 +18,7 @@ from tests.support.osc import free_udp_port
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES, MODULES = ROOT / "examples", ROOT / "build/npm/node_modules"
-NO_MODULES = "run: npm install --prefix build/npm node-red@4 p5@1"
+NO_MODULES = "run: npm install --prefix build/npm node-red@5 p5@2"
 
 
 def copied(name, folder, usual, port):
