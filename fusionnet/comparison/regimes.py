@@ -68,20 +68,13 @@ def run_regime(
         pictures = [_varied(rng, one) for one in pictures] if rng and regime == "augmented" else pictures
         return model(as_input(np.array(pictures), model))[None], on_device(np.ones((1, len(paths))))
 
-    if (
-        regime == "as-is"
-    ):  # no weight changes: each of its own classes stands for the scenes that it is said of
+    if regime == "as-is":
+        # No weight changes: each of its own classes stands for the scenes that it is said of.
         votes = np.full((model.num_classes, count), 1e-6)
         for first in range(0, len(cases), BATCH):
             batch = cases[first : first + BATCH]
-            np.add.at(
-                votes,
-                (
-                    probabilities(model, forward, [one.inputs for one in batch]).argmax(1),
-                    [one.truth for one in batch],
-                ),
-                1,
-            )
+            said = probabilities(model, forward, [one.inputs for one in batch]).argmax(1)
+            np.add.at(votes, (said, np.array([one.truth for one in batch])), 1)
         return np.asarray(probabilities(model, forward, test) @ (votes / votes.sum(1, keepdims=True)))
     fresh = set(model.parameters() if regime == "scratch" else model.get_classifier().parameters())
     for weight in fresh if regime != "scratch" else ():

@@ -86,7 +86,7 @@ def compose_sound(
     """Each step's features, and the states that fit it."""
     length, steps = (DURATION_S + 1) * _RATE_HZ, DURATION_S * settings.steps_per_s
     visitors, states = np.zeros(length), np.zeros(steps, int)
-    at_s = rng.choice([0, rng.uniform(0.5, 5)])
+    at_s = float(rng.choice([0, rng.uniform(0.5, 5)]))
     while at_s < DURATION_S:
         state = State(rng.choice(len(State), p=[0.28, 0.24, 0.26, 0.22]))
         span_s = rng.uniform(2, 9) if rng.random() < 0.72 else DURATION_S

@@ -44,7 +44,7 @@ def decode_image(data: bytes, name: object) -> np.ndarray:
             image = image.transpose(Image.Transpose(turn))
         if image.mode.startswith(("I", "F")):  # Pillow would clip 16 bits to 8, and not scale them
             levels = np.asarray(image, np.float32)
-            image = Image.fromarray((levels * 255 / max(levels.max(), 1e-9)).clip(0).astype(np.uint8))
+            image = Image.fromarray((levels * 255 / levels.max(initial=1e-9)).clip(0).astype(np.uint8))
         if image.has_transparency_data:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
         return np.asarray(image.convert("RGB").reduce(max(min(image.size) // LEAST_SIDE_PX, 1)))

@@ -8,8 +8,8 @@ import numpy as np
 from sensors.simulator.body import ARMS, HEAD, LEGS, NECK, PELVIS
 from sensors.simulator.view import View
 
-SKINS = ((240, 200, 175), (215, 165, 130), (170, 120, 85), (110, 72, 50), (75, 50, 38))
-HAIRS = ((25, 20, 18), (60, 40, 25), (120, 85, 45), (200, 175, 120), (165, 165, 165))
+SKINS = np.array(((240, 200, 175), (215, 165, 130), (170, 120, 85), (110, 72, 50), (75, 50, 38)))
+HAIRS = np.array(((25, 20, 18), (60, 40, 25), (120, 85, 45), (200, 175, 120), (165, 165, 165)))
 _FRACTION_BITS = 4  # OpenCV takes sub-pixel coordinates as fixed-point numbers
 
 

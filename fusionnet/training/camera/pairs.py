@@ -94,7 +94,7 @@ def _place(
     lively = rng.random() < 0.2
     route.go(route.here_m + rng.normal(0, rng.choice([0.2, 1.5]), 2), 2, rng.random(), float(lively))
     track, t_s = route.track(), rng.uniform(0.3, 1)
-    before_s = rng.choice([np.nan, t_s, t_s + 1], p=[0.7, 0.15, 0.15])
+    before_s = float(rng.choice([np.nan, t_s, t_s + 1], p=[0.7, 0.15, 0.15]))
     hidden_from = rng.uniform(0.35, 0.8) if rng.random() < 0.3 else 1  # behind a table, say
     covered = np.zeros((2, *pictures[0].shape[:2]), np.float32)
     for picture, layer, cover, moment_s in zip(pictures, layers, covered, (before_s, t_s), strict=True):

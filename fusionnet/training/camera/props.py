@@ -51,7 +51,7 @@ class Actor:
 
     def __init__(self, rng: np.random.Generator, cutout: np.ndarray | None) -> None:
         moves = MOVES if cutout is None else ("dance", "jump")  # a photo has no arms to wave
-        self._body = Body(rng, moves[rng.integers(len(moves))], sway=rng.choice([0, 0.3, 1, 1, 1.5]))
+        self._body = Body(rng, moves[rng.integers(len(moves))], sway=float(rng.choice([0, 0.3, 1, 1, 1.5])))
         self._look = Figure(rng) if cutout is None else Cutout(cutout)
         weave = rng.normal(1, rng.choice([0, 0.1, 0.25]), (32, 32)).astype(np.float32)
         self._cloth = np.clip(weave, 0.3, 1.5)

@@ -45,7 +45,10 @@ def invent_track(
         return float(rng.uniform(0.35, 1.8))
 
     route = Route(spot_in_view(rng, view, distance_m) if (there := rng.random() < 0.3) else outside())
-    route.stay(rng.choice([0.1, rng.uniform(0.3, 9 if there else 3)]), gesture=rng.choice([0, rng.random()]))
+    route.stay(
+        float(rng.choice([0.1, rng.uniform(0.3, 9 if there else 3)])),
+        gesture=float(rng.choice([0, rng.random()])),
+    )
     odds = [[4, 3, 1.5, 0.7, 1.5], [0, 8, 0, 0, 0.5], [6, 0.5, 0, 0, 1.5], [1, 0.5, 6, 1.5, 1]][
         rng.choice(4, p=_MOODS[mood])
     ]
@@ -59,16 +62,16 @@ def invent_track(
                             rng.uniform(0.5, 1), rng.uniform(0.6, 1.4), rng.exponential(0.7), rng.random()
                         )
                         continue
-                    route.stay(rng.uniform(1, 4), gesture=rng.choice([0, 0.3, 0.7, 1.0, 1.3]))
+                    route.stay(rng.uniform(1, 4), gesture=float(rng.choice([0, 0.3, 0.7, 1.0, 1.3])))
                     route.go(route.here_m + rng.normal(0, 0.07, 2), 0.7, gesture=rng.random())
             case "wander":
-                route.walk(spot(), pace(), gesture=rng.choice([0, 0, 0.6]))
-                route.stay(rng.choice([0, rng.uniform(0.2, 1.3)]))
+                route.walk(spot(), pace(), gesture=float(rng.choice([0, 0, 0.6])))
+                route.stay(float(rng.choice([0, rng.uniform(0.2, 1.3)])))
             case "dance":
                 route.walk(spot(), pace())
-                route.stay(rng.choice([0, rng.uniform(0.5, 3)]))
+                route.stay(float(rng.choice([0, rng.uniform(0.5, 3)])))
                 _dance(rng, route)
-                route.stay(rng.choice([0, rng.uniform(1, 4)]))
+                route.stay(float(rng.choice([0, rng.uniform(1, 4)])))
             case "run":
                 for _ in range(rng.integers(1, 5)):
                     route.walk(spot(), rng.uniform(2.9, 4.5))
