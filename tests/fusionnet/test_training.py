@@ -77,9 +77,11 @@ def test_composing_on_every_core_goes_on_where_it_stopped_with_the_same_sequence
 
 def test_retraining_makes_a_bundle_that_serves_from_the_train_sets_alone(data, tmp_path):
     few = tmp_path / "data"
-    for name in set(datasets.NEEDED) - {"coco-people/images.csv"}:
-        (few / name).parent.mkdir(parents=True, exist_ok=True)
-        (few / name).symlink_to(data / name)
+    whole = [data / name for name in datasets.NEEDED if not name.startswith("people-clips")]
+    for path in {*whole, *datasets.clips(data, False)[::4], *datasets.clips(data, True)[::3]}:
+        (link := few / path.relative_to(data)).parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(path)
+    (few / "coco-people/images.csv").unlink()
     rows = (data / "coco-people/images.csv").read_text().splitlines()
     (few / "coco-people/images.csv").write_text("\n".join(rows[:150]))
     command = [
