@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 # onnxruntime and the hub client read these once, when they are imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# Behind a mirror this may be set to years, and the hub client overflows on more than 24 days.
+if (_wait_s := os.environ.get("HF_HUB_ETAG_TIMEOUT", "")).isdecimal():
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(_wait_s), 86_400))
 
 __all__ = ["BundleError", "Classifier", "Publisher", "Reading", "Subscription", "subscribe"]
 

@@ -58,6 +58,7 @@ class HubFile:
 
     def _download(self, on_progress: OnProgress | None) -> Path:
         from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+        from huggingface_hub.errors import HfHubHTTPError
         from huggingface_hub.utils.tqdm import tqdm
 
         class Progress(tqdm):
@@ -81,9 +82,10 @@ class HubFile:
                 )
             )
         except Exception as error:  # the client lets through the errors of whichever HTTP library it is using
-            reason = (
-                error.strerror if isinstance(error, OSError) and error.strerror else "no answer from the hub"
-            )
+            if isinstance(error, HfHubHTTPError):
+                reason = f"the hub answered {error.response.status_code}"
+            else:
+                reason = getattr(error, "strerror", None) or "no answer from the hub"
             raise SceneError(
                 f"{self.repository} was not downloaded ({reason}); when online, run: fusionnet models fetch"
             ) from error
