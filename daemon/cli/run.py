@@ -50,7 +50,6 @@ def run(
 ) -> None:
     """Run the daemon and its page, on the embedded broker unless one is named."""
 
-    from daemon.capturing import capture_all
     from daemon.config.load import load_config
     from daemon.mqtt.logins import instructions
     from daemon.service.reloading import reload_cues
@@ -78,6 +77,9 @@ def run(
         raise click.UsageError("--lan and broker.lan start a broker, so leave out --broker and broker.url")
     if share and not config.page.enabled:
         raise click.UsageError("--share needs the page, so leave out --no-page and page.enabled")
+
+    if captures:
+        from daemon.capturing import capture_all  # PyAV takes 16 MB
 
     can_reload = config_path and config_path.is_file()  # a pipe can be read only once
 

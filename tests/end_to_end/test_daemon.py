@@ -207,3 +207,9 @@ def test_three_daemons_divide_the_spaces_and_a_fourth_that_claims_one_is_reporte
         rival.terminate()
         eventually(lambda: client.texts("c/status")[-2:] == ["offline", "no-input"])
         eventually(lambda: client.health("c")["conflict"] is None)
+
+
+def test_a_daemon_that_captures_nothing_spends_no_memory_on_pyav(served):
+    mapped = [part.path for part in psutil.Process(served().process.pid).memory_maps()]
+    assert any("/onnxruntime/" in path for path in mapped)
+    assert not any("/av/" in path for path in mapped)
